@@ -18,7 +18,7 @@ from evalpack.files.names import safe_name
 from evalpack.files.writing import write_file
 from evalpack.ids import content_hash
 from evalpack.output.manifest import file_record
-from evalpack.scores.tally import Tally
+from evalpack.scoring.tally import Tally
 from evalpack.spec.facts import RunFacts
 from evalpack.spec.metadata import PARTIAL, UNKNOWN_TIME, as_number, is_unscored, reserved
 from evalpack.spec.model import JsonObject, Result, ResultSet, Suite, TestCase, joined_input

@@ -19,7 +19,7 @@ UNKNOWN_DATASET = "ORG/NAME"
 
 def write_score(named: NamedScore, folder: Path, losses: Losses) -> None:
     from evalpack.files.yamlfile import yaml_text  # every import loads this module
-    from evalpack.scores.caveats import flawed
+    from evalpack.scoring.caveats import flawed
 
     cell, score = named.cell, named.cell.score
     value = score.value if score else None

@@ -10,6 +10,7 @@ __version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from evalpack.errors import EvalpackError as EvalpackError
+    from evalpack.importer import import_files as import_files
     from evalpack.stages.audit import audit as audit
     from evalpack.stages.build import build_suites as build_suites
     from evalpack.stages.catalogue import list_catalogue as list_catalogue
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from evalpack.stages.gate import assert_gate as assert_gate
     from evalpack.stages.gate import gate as gate
     from evalpack.stages.grade import grade as grade
-    from evalpack.stages.import_ import import_files as import_files
     from evalpack.stages.init import init_benchmark as init_benchmark
     from evalpack.stages.label import label as label
     from evalpack.stages.licenses import audit_licenses as audit_licenses
@@ -44,7 +44,7 @@ _HOMES = {
     "export_files": "stages.export",
     "gate": "stages.gate",
     "grade": "stages.grade",
-    "import_files": "stages.import_",
+    "import_files": "importer",
     "init_benchmark": "stages.init",
     "label": "stages.label",
     "license_sbom": "stages.licenses",
@@ -61,9 +61,6 @@ _HOMES = {
 __all__ = ["__version__", *_HOMES]
 
 if not TYPE_CHECKING:  # so that a type checker still sees a misspelt name
-    # The package `evalpack.scores` takes the function's name when it is first imported.
-    import_module("evalpack.scores")
-    del globals()["scores"]
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

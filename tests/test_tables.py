@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalpack import tables
-from evalpack.scores.table import scores_table
+from evalpack.scoring.table import scores_table
 from evalpack.spec.metadata import RAW_SCORE
 from evalpack.spec.model import GraderResult, Result, ResultSet, Suite, TestCase
 

@@ -131,7 +131,7 @@ def _other(case: TestCase) -> JsonObject | None:
 def write_scores(
     kind: str, results: ResultSet, suite: Suite | None, folder: Path, losses: Losses
 ) -> None:
-    from evalpack.scores.table import SCORES, score_chunks
+    from evalpack.scoring.table import SCORES, score_chunks
     from evalpack.tables import write_chunks
 
     chunks, path = score_chunks(results), folder / f"scores.{kind}"

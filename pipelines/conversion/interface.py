@@ -19,7 +19,7 @@ from evalpack.spec.facts import RunFacts
 from evalpack.spec.model import JsonObject, Result, ResultSet, Runner, RunProvider, Suite
 
 if TYPE_CHECKING:
-    from evalpack.scores.run_scores import RunScore
+    from evalpack.scoring.run_scores import RunScore
 
 
 class Match(IntEnum):

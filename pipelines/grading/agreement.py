@@ -51,7 +51,7 @@ def agreement(
 
 
 def _agreement(grader: str, table: Counter[tuple[bool, bool]]) -> Agreement:
-    from evalpack.scores.statistics import cohens_kappa, wilson
+    from evalpack.scoring.statistics import cohens_kappa, wilson
 
     lenient, strict = table[True, False], table[False, True]
     agreed = table.total() - lenient - strict

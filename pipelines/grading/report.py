@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from evalpack.grading.agreement import Agreement
 from evalpack.grading.resultset import Outcomes
-from evalpack.scores.derived import HARMONIC_MEAN, attempt_weights, smoothed_harmonic_mean
-from evalpack.scores.tally import headline
+from evalpack.scoring.derived import HARMONIC_MEAN, attempt_weights, smoothed_harmonic_mean
+from evalpack.scoring.tally import headline
 from evalpack.spec.facts import ATTEMPTED, GroupFacts, RunFacts, SuiteFacts
 from evalpack.spec.metadata import PARTIAL, reserved
 from evalpack.spec.model import ResultSet, Suite, Summary
@@ -153,7 +153,7 @@ def _add_rates(report: GradeReport, suite: Suite, outcomes: Outcomes) -> None:
     if facts.averaging == "subsets":
         subsets = {case.id: str(GroupFacts.of(case.metadata).subset) for case in suite.test_cases}
     if is_uneven or weights or subsets:
-        from evalpack.scores.statistics import mean_over_cases  # which loads NumPy
+        from evalpack.scoring.statistics import mean_over_cases  # which loads NumPy
 
         shares = {case: passes[case] / count for case, count in attempts.items()}
         report.case_mean = mean_over_cases(shares, {}, {}) if is_uneven else None

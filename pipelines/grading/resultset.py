@@ -8,8 +8,8 @@ from typing import Any
 from evalpack import __version__
 from evalpack.grading.patterns import READER
 from evalpack.redaction import holds_key
-from evalpack.scores.rows import ScoreRows
-from evalpack.scores.tally import Tally
+from evalpack.scoring.rows import ScoreRows
+from evalpack.scoring.tally import Tally
 from evalpack.spec.documents import suite_hash
 from evalpack.spec.facts import RunFacts, SuiteFacts
 from evalpack.spec.metadata import PARTIAL, UNKNOWN_TIME, native_value

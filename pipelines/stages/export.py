@@ -130,9 +130,9 @@ def _export_scores(
 def _named_scores(paths: Iterable[Location]) -> Iterator[NamedScore]:
     """The cells that `evalpack scores` shows for each run."""
     from evalpack.benchmarks.catalogue import find_benchmark, whole_sizes
-    from evalpack.scores.leaderboard import leaderboard
-    from evalpack.scores.run_scores import Wanted
-    from evalpack.scores.runs import find_runs
+    from evalpack.scoring.leaderboard import leaderboard
+    from evalpack.scoring.run_scores import Wanted
+    from evalpack.scoring.runs import find_runs
 
     sizes = whole_sizes()
     with find_runs(paths) as found:

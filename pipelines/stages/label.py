@@ -12,7 +12,7 @@ from evalpack.files.writing import locked
 from evalpack.grading.agreement import Agreement, agreement
 from evalpack.grading.graders.human import Label, Labels, output_hash, read_labels
 from evalpack.ids import content_hash
-from evalpack.scores.runs import find_runs
+from evalpack.scoring.runs import find_runs
 from evalpack.spec.documents import read_results, read_suite
 from evalpack.spec.model import Grader, ResultSet, Suite, TestCase
 from evalpack.wording import Report

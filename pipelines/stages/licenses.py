@@ -88,7 +88,7 @@ def _imported(files: list[DocumentFile], stack: ExitStack) -> dict[DocumentFile,
     """A harness's output is imported to a scratch folder, so that it gets an import's answer."""
     if not files:
         return {}
-    from evalpack.stages.import_ import import_files
+    from evalpack.importer import import_files
 
     # Searching their folders finds the rest of each run, and takes no mere table for a suite.
     places = {f.path if f.name == str(f.location) else f.path.parent for f in files}

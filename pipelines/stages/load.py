@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from evalpack.errors import InputError
 from evalpack.files.jsonfile import json_text
 from evalpack.files.locations import Location
-from evalpack.scores.benchmark import benchmarks_of
-from evalpack.scores.runs import StoredRun, StoredTask, find_runs
-from evalpack.scores.scoring import BenchmarkScore, scores_of
-from evalpack.scores.table import SCORES, scores_table
+from evalpack.scoring.benchmark import benchmarks_of
+from evalpack.scoring.benchmark_scores import BenchmarkScore, scores_of
+from evalpack.scoring.runs import StoredRun, StoredTask, find_runs
+from evalpack.scoring.table import SCORES, scores_table
 from evalpack.spec.documents import read_results, read_suite
 from evalpack.spec.metadata import as_number
 from evalpack.spec.model import Result, ResultSet, Suite, TestCase

@@ -9,18 +9,18 @@ from msgspec.structs import replace
 from evalpack.benchmarks.catalogue import whole_sizes
 from evalpack.errors import InputError
 from evalpack.files.locations import Location, listed
-from evalpack.scores.benchmark import benchmarks_of
-from evalpack.scores.leaderboard import (
+from evalpack.scoring.benchmark import benchmarks_of
+from evalpack.scoring.leaderboard import (
     Leaderboard,
     LeaderboardColumn,
     column_key,
     leaderboard,
 )
-from evalpack.scores.leaderboard_text import ScoreRecord, records
-from evalpack.scores.metrics import check_stated, listed_graders, stated_directions
-from evalpack.scores.run_scores import Wanted
-from evalpack.scores.runs import StoredRun, find_runs
-from evalpack.scores.text import natural_order
+from evalpack.scoring.leaderboard_text import ScoreRecord, records
+from evalpack.scoring.metrics import check_stated, listed_graders, stated_directions
+from evalpack.scoring.run_scores import Wanted
+from evalpack.scoring.runs import StoredRun, find_runs
+from evalpack.scoring.text import natural_order
 from evalpack.tables import records_frame
 from evalpack.wording import first_few, warn_left_out
 from evalpack.workers import collector_paused

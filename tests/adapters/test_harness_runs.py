@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from evalpack.stages.import_ import import_files
+from evalpack.importer import import_files
 from tests.support.official import assert_official
 from tests.support.runs import Written, files_under, import_one
 

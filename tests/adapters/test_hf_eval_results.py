@@ -3,9 +3,9 @@ import yaml
 from huggingface_hub import parse_eval_result_entries
 
 from evalpack.errors import InputError
+from evalpack.importer import import_files
 from evalpack.licenses import ledger
 from evalpack.stages.export import export_files
-from evalpack.stages.import_ import import_files
 from evalpack.stages.publish import publish
 from tests.support.hub_writes import WritableHub
 from tests.support.result_sets import graded, repeats, row, rows, total, write_run

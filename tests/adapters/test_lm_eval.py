@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from evalpack.stages.import_ import import_files
+from evalpack.importer import import_files
 from tests.support.runs import SAMPLE_RUN, RunCopy, Written, import_one
 
 TASKS = ("word_problems", "quiz_science", "quiz_maths")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalpack.conversion.totals.aggregates import stderr_of_mean
-from evalpack.stages.import_ import import_files
+from evalpack.importer import import_files
 from tests.support.runs import RunCopy, import_one
 
 

@@ -4,7 +4,7 @@ from evalpack.errors import InputError
 from evalpack.grading import engine
 from evalpack.grading.engine import Answer, Engine
 from evalpack.grading.patterns import letter_grader
-from evalpack.scores.tally import Tally
+from evalpack.scoring.tally import Tally
 from evalpack.spec.facts import ResultFacts
 from evalpack.spec.metadata import AGGREGATION, is_unscored, ours
 from evalpack.spec.model import GraderResult, Result, ResultError

@@ -2,7 +2,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evalpack.grading.graders.ifeval import CHECKS, count_capital_words, count_sentences
-from evalpack.scores.tally import Tally
+from evalpack.scoring.tally import Tally
 from tests.support.built import built, facts
 from tests.support.replies import by_source_id, graded, handler, verdicts
 

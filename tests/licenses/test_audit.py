@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from evalpack.benchmarks.catalogue import all_benchmarks
 from evalpack.errors import InputError
+from evalpack.importer import import_files
 from evalpack.licenses import ledger
 from evalpack.spec.documents import write_document
-from evalpack.stages.import_ import import_files
 from evalpack.stages.licenses import audit_licenses
 from tests.support.licensed import (
     answered,

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from evalpack.errors import InputError
+from evalpack.importer import import_files
 from evalpack.licenses import sources
-from evalpack.stages.import_ import import_files
 from evalpack.stages.licenses import audit_licenses
 from evalpack.wording import LeftOutWarning
 from tests.support.licensed import codes, edit_json, stated, suite_folder

@@ -5,13 +5,13 @@ import shutil
 import msgspec
 
 from evalpack.files.parquetfile import write_parquet
+from evalpack.importer import import_files
 from evalpack.licenses.ledger import entry_for
 from evalpack.licenses.notices import write_notices
 from evalpack.output.folder import draft_folder
 from evalpack.output.manifest import Manifest
 from evalpack.spec.documents import read_suite, write_document
 from evalpack.stages.build import build_suites
-from evalpack.stages.import_ import import_files
 from evalpack.tables import cases_table
 from tests.perf.measure import EVALPACK, Comparison, python
 from tests.support.needs import SHARED

@@ -389,7 +389,7 @@ def test_changes_that_are_all_alike_give_no_interval_of_zero_width(runs, new):
 @pytest.mark.parametrize("command", ["diff", "gate", "report"])
 def test_memory_follows_the_largest_task(tmp_path, command, monkeypatch):
     # Small tables are kept up to a fixed size, which ten of these tasks now fill.
-    monkeypatch.setattr(import_module("evalpack.scores.runs"), "CACHE_BYTES", 6 * 1024**2)
+    monkeypatch.setattr(import_module("evalpack.scoring.runs"), "CACHE_BYTES", 6 * 1024**2)
 
     def peak(tasks):
         folder = tmp_path / str(tasks)

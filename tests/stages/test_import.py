@@ -17,7 +17,7 @@ import fsspec
 import pytest
 
 from evalpack.files.writing import DRAFT
-from evalpack.stages.import_ import import_files
+from evalpack.importer import import_files
 from tests.support.runs import SAMPLE_RUN, SAMPLE_RUNS, RunCopy, files_under, import_one
 
 KEY = "sk-proj-Ab3dEf6hIj9kLm2nOp5qRs8t"

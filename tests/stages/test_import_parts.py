@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evalpack import workers
-from evalpack.stages.import_ import folder, import_files, parts
+from evalpack.importer import folder, import_files, parts
 from tests.support.runs import RunCopy, files_under
 
 
@@ -20,7 +20,7 @@ def both_ways(tmp_path, monkeypatch):
         monkeypatch.setattr(folder, "PART_BYTES", part_bytes)
         monkeypatch.setattr(folder, "FEWEST_PARTS", 0)
         monkeypatch.setattr(workers, "SMALL_JOB_SECONDS", 0)
-        monkeypatch.setattr("evalpack.stages.import_._PARALLEL_BYTES", 0)
+        monkeypatch.setattr("evalpack.importer._PARALLEL_BYTES", 0)
         monkeypatch.setattr(parts, "import_task", lambda *a: read_whole.append(a[1]) or whole(*a))
         assert import_files(run, out=tmp_path / "parts", jobs=jobs).imported
         assert contents(tmp_path / "parts") == contents(tmp_path / "whole")

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from evalpack.scores.table import SCORES
+from evalpack.scoring.table import SCORES
 from evalpack.stages.load import load
 from evalpack.tables import CASES
 from tests.support.result_sets import (

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import evalpack
 from evalpack.cli import main
 from evalpack.errors import InputError
-from evalpack.scores.statistics import wilson
+from evalpack.scoring.statistics import wilson
 from evalpack.spec.tags import tags_in
 from evalpack.stages.scores import score_table, scores
 from tests.support.lm_eval_runs import write_lm_eval_run

@@ -12,7 +12,7 @@ from evalpack.licenses import ledger
 from evalpack.licenses.notices import write_notices
 from evalpack.output.folder import draft_folder
 from evalpack.output.manifest import Manifest, file_record
-from evalpack.scores.table import scores_table
+from evalpack.scoring.table import scores_table
 from evalpack.spec.documents import write_document
 from evalpack.spec.facts import RunFacts
 from evalpack.spec.model import SPEC_VERSION, Grader, Suite, TestCase

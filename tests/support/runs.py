@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from evalpack.stages.import_ import import_files
+from evalpack.importer import import_files
 from tests.support.needs import REPOSITORY
 
 SAMPLE_RUNS = REPOSITORY / "adapters/samples/lm-eval"

@@ -23,7 +23,7 @@ def command(old: str, new: str, output_format: str, **options: Any) -> None:
     OLD and NEW are results files or run folders, from any framework. A case that NEW lacks
     counts as a regression.
     """
-    from evalpack.scores.text import json_value
+    from evalpack.scoring.text import json_value
     from evalpack.stages.diff import diff, text
 
     report = diff(old, new, **options)

@@ -34,7 +34,7 @@ def command(results: str, output_format: str, **options: Any) -> None:
     RESULTS is a results file or a run folder. By default any error fails, and so does a
     partial run.
     """
-    from evalpack.scores.text import json_value
+    from evalpack.scoring.text import json_value
     from evalpack.stages.gate import gate
 
     report = gate(results, **options)

@@ -16,8 +16,8 @@ from evalpack.cli.printing import show, show_error, show_json, show_losses, show
 from evalpack.wording import counted, first_few
 
 if TYPE_CHECKING:
+    from evalpack.importer.records import Imported, TaskRecord
     from evalpack.spec.facts import Total
-    from evalpack.stages.import_.records import Imported, TaskRecord
 
 _MOST_RUNS_IN_FULL = 4  # of more, only those that do not add up are shown
 
@@ -49,7 +49,7 @@ def command(
     PATHS are files, folders, archives or URLs such as hf://datasets/ORG/NAME. Every total that
     the framework reported is recomputed from the rows written; a difference exits 1.
     """
-    from evalpack.stages.import_ import import_files
+    from evalpack.importer import import_files
 
     report = import_files(*paths, out=out, **options)
     if output_format == "json":
@@ -101,7 +101,7 @@ def _show_run(imported: "Imported") -> None:
 
 
 def _show_our_totals(folder: Path) -> None:
-    from evalpack.scores.text import value_text
+    from evalpack.scoring.text import value_text
     from evalpack.stages.scores import score_table
 
     for cell in (cell for column in score_table(folder).columns for cell in column.cells.values()):
@@ -134,7 +134,7 @@ def _show_sum(imported: list["Imported"], out: Path) -> None:
 
 
 def _task_line(task: "TaskRecord") -> str:
-    from evalpack.scores.tally import headline
+    from evalpack.scoring.tally import headline
 
     parts = [headline(task.summary, flaws=task.flaws) if task.summary else f"{task.cases:,} cases"]
     if task.primary and task.summary:

@@ -23,8 +23,8 @@ def command(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
 
     PATHS are results files, run folders or folders of them.
     """
-    from evalpack.scores import leaderboard_text as text
-    from evalpack.scores.text import json_value
+    from evalpack.scoring import leaderboard_text as text
+    from evalpack.scoring.text import json_value
     from evalpack.stages.scores import score_table
 
     table = score_table(*paths, **options)

@@ -10,9 +10,10 @@ from msgspec import Struct, field
 from evalpack.errors import InputError
 from evalpack.files.locations import Location, listed
 from evalpack.redaction import Redactor
-from evalpack.scores.benchmark import PASSED, StoredBenchmark
-from evalpack.scores.caveats import differences, doubts, flawed, gaps, provisional, unevenness
-from evalpack.scores.changes import (
+from evalpack.scoring.benchmark import PASSED, StoredBenchmark
+from evalpack.scoring.benchmark_scores import score_of, scores_of
+from evalpack.scoring.caveats import differences, doubts, flawed, gaps, provisional, unevenness
+from evalpack.scoring.changes import (
     STATUSES,
     CaseChange,
     Pair,
@@ -21,16 +22,15 @@ from evalpack.scores.changes import (
     fill_change,
     metric_changes,
 )
-from evalpack.scores.metrics import (
+from evalpack.scoring.metrics import (
     check_stated,
     headline_grader,
     listed_graders,
     partial_credit_grader,
     stated_directions,
 )
-from evalpack.scores.pairing import one_run, pairs_of, partners_of
-from evalpack.scores.scoring import score_of, scores_of
-from evalpack.scores.statistics import ALPHA, Design, Floats, holm, joined_designs
+from evalpack.scoring.pairing import one_run, pairs_of, partners_of
+from evalpack.scoring.statistics import ALPHA, Design, Floats, holm, joined_designs
 from evalpack.spec.documents import read_suite
 from evalpack.spec.tags import run_name
 from evalpack.tables import records_frame

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from evalpack.files import markdown
 from evalpack.redaction import mask_keys
-from evalpack.scores.changes import ROUNDING, STATUSES, CaseChange, ScoreChange
-from evalpack.scores.metrics import HOW_TO_STATE
-from evalpack.scores.statistics import ALPHA
-from evalpack.scores.text import (
+from evalpack.scoring.changes import ROUNDING, STATUSES, CaseChange, ScoreChange
+from evalpack.scoring.metrics import HOW_TO_STATE
+from evalpack.scoring.statistics import ALPHA
+from evalpack.scoring.text import (
     MISSING,
     change_text,
     interval_text,

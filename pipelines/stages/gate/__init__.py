@@ -10,12 +10,12 @@ from evalpack.errors import InputError
 from evalpack.files.locations import Location, listed
 from evalpack.files.writing import write_file
 from evalpack.output.folder import refuse_data
-from evalpack.scores.benchmark import LoadedBenchmark, StoredBenchmark
-from evalpack.scores.caveats import differences, doubts, flawed, gaps, unevenness
-from evalpack.scores.changes import Pair
-from evalpack.scores.metrics import check_stated, partial_credit_grader, stated_directions
-from evalpack.scores.pairing import one_run, pairs_of, partners_of
-from evalpack.scores.scoring import BenchmarkScore, scores_of
+from evalpack.scoring.benchmark import LoadedBenchmark, StoredBenchmark
+from evalpack.scoring.benchmark_scores import BenchmarkScore, scores_of
+from evalpack.scoring.caveats import differences, doubts, flawed, gaps, unevenness
+from evalpack.scoring.changes import Pair
+from evalpack.scoring.metrics import check_stated, partial_credit_grader, stated_directions
+from evalpack.scoring.pairing import one_run, pairs_of, partners_of
 from evalpack.spec.documents import read_suite, with_cases_files
 from evalpack.stages.gate.checks import Check, error_check, junit_xml, not_there, rule_checks
 from evalpack.stages.gate.rules import GateRule, GateRules, read_rules, rule_from, usable_rules

@@ -11,19 +11,19 @@ from msgspec.structs import replace
 
 from evalpack.errors import InputError
 from evalpack.redaction import mask_keys
-from evalpack.scores.benchmark import LoadedBenchmark, StoredBenchmark
-from evalpack.scores.caveats import broken, flawed, flaws_of
-from evalpack.scores.changes import ROUNDING, MeasureChanges, Pair, ScoreChange, total_change
-from evalpack.scores.metrics import (
+from evalpack.scoring.benchmark import LoadedBenchmark, StoredBenchmark
+from evalpack.scoring.benchmark_scores import BenchmarkScore, score_of, subset_scores
+from evalpack.scoring.caveats import broken, flawed, flaws_of
+from evalpack.scoring.changes import ROUNDING, MeasureChanges, Pair, ScoreChange, total_change
+from evalpack.scoring.metrics import (
     HOW_TO_STATE,
     headline_grader,
     listed_graders,
     measure_of,
     partial_credit_grader,
 )
-from evalpack.scores.scoring import BenchmarkScore, score_of, subset_scores
-from evalpack.scores.statistics import Indices
-from evalpack.scores.text import change_text, interval_text, value_text
+from evalpack.scoring.statistics import Indices
+from evalpack.scoring.text import change_text, interval_text, value_text
 from evalpack.stages.gate.rules import EVERY_SUBSET, GateRule
 from evalpack.tables import groups_of
 from evalpack.wording import counted, first_few, one_line

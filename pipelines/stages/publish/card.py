@@ -12,7 +12,7 @@ from evalpack.files.yamlfile import yaml_text
 from evalpack.licenses.notices import TEXTS
 from evalpack.licenses.spdx import NO_LICENSE, all_of, hub_tags
 from evalpack.output.manifest import MANIFEST
-from evalpack.scores.text import MISSING, natural_order
+from evalpack.scoring.text import MISSING, natural_order
 from evalpack.spec.documents import SUFFIX
 from evalpack.stages.publish.record import Publication
 

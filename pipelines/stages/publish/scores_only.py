@@ -14,9 +14,9 @@ from evalpack.ids import content_hash, number_repeats
 from evalpack.metric_names import LIKELIHOOD
 from evalpack.output.folder import draft_folder
 from evalpack.redaction import REDACTED
-from evalpack.scores.rows import gave_up
-from evalpack.scores.runs import StoredTask, find_runs
-from evalpack.scores.table import SCORES_FILE, joined, scores_table
+from evalpack.scoring.rows import gave_up
+from evalpack.scoring.runs import StoredTask, find_runs
+from evalpack.scoring.table import SCORES_FILE, joined, scores_table
 from evalpack.spec.documents import read_results, write_document
 from evalpack.spec.facts import ResultFacts, RunFacts, ScoreFacts, Total
 from evalpack.spec.metadata import (

@@ -14,11 +14,11 @@ from evalpack.licenses.ledger import Entry
 from evalpack.licenses.notices import ATTRIBUTION, TEXTS, credit
 from evalpack.licenses.policy import Finding
 from evalpack.output.manifest import MANIFEST
-from evalpack.scores.caveats import flawed
-from evalpack.scores.leaderboard import leaderboard
-from evalpack.scores.leaderboard_text import figures, heading
-from evalpack.scores.run_scores import Wanted
-from evalpack.scores.runs import find_runs
+from evalpack.scoring.caveats import flawed
+from evalpack.scoring.leaderboard import leaderboard
+from evalpack.scoring.leaderboard_text import figures, heading
+from evalpack.scoring.run_scores import Wanted
+from evalpack.scoring.runs import find_runs
 from evalpack.sources.hashes import hashes_of
 from evalpack.spec.documents import SUFFIX, read_suite
 from evalpack.spec.facts import CaseFacts, SuiteFacts

@@ -127,7 +127,7 @@ def renew_notices(staged: StagedFolder, sources: list[QuotedSource]) -> None:
 def _packed_results(source: Path, folder: Path) -> StagedFolder:
     """`run` and `grade` write one file, so the rest of a run folder is made here."""
     from evalpack.files.parquetfile import write_parquet
-    from evalpack.scores.table import scores_table
+    from evalpack.scoring.table import scores_table
 
     results = read_results(source)
     [quoted] = sources_of([DocumentFile(source, source.name)])

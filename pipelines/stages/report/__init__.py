@@ -14,12 +14,12 @@ from evalpack.files.writing import replacing, writing
 from evalpack.interrupts import raise_if_pressed
 from evalpack.output.folder import refuse_data
 from evalpack.redaction import mask_keys
-from evalpack.scores.benchmark import benchmarks_of
-from evalpack.scores.leaderboard import leaderboard
-from evalpack.scores.metrics import check_stated, stated_directions
-from evalpack.scores.run_scores import Wanted
-from evalpack.scores.runs import StoredRun, find_runs
-from evalpack.scores.text import natural_order
+from evalpack.scoring.benchmark import benchmarks_of
+from evalpack.scoring.leaderboard import leaderboard
+from evalpack.scoring.metrics import check_stated, stated_directions
+from evalpack.scoring.run_scores import Wanted
+from evalpack.scoring.runs import StoredRun, find_runs
+from evalpack.scoring.text import natural_order
 from evalpack.stages.report.page import render
 from evalpack.stages.report.provenance import SPENDING, suite_card
 from evalpack.stages.report.sections import (

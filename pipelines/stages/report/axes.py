@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from evalpack.scores.changes import ScoreChange
-from evalpack.scores.scoring import BenchmarkScore
+from evalpack.scoring.benchmark_scores import BenchmarkScore
+from evalpack.scoring.changes import ScoreChange
 
 _MOST_STEPS = 4
 

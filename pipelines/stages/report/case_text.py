@@ -14,9 +14,9 @@ from evalpack.conversion.prompts import conversation_in, message_text, original_
 from evalpack.files.jsonfile import as_text
 from evalpack.grading.reader.reasoning import without_reasoning
 from evalpack.redaction import Redactor, holds_key, mask_keys
-from evalpack.scores.metrics import is_placeholder
-from evalpack.scores.rows import ScoreRows, has_value
-from evalpack.scores.text import value_text
+from evalpack.scoring.metrics import is_placeholder
+from evalpack.scoring.rows import ScoreRows, has_value
+from evalpack.scoring.text import value_text
 from evalpack.spec.facts import CaseFacts, ResultFacts, Tool, stored_facts
 from evalpack.spec.metadata import OURS, is_unscored, native_number
 from evalpack.spec.model import GraderResult, JsonObject, Result, Suite, TestCase

@@ -17,12 +17,12 @@ from typing import IO, Any
 import msgspec
 
 from evalpack.redaction import holds_key, mask_keys
-from evalpack.scores.benchmark import LoadedBenchmark
-from evalpack.scores.changes import CaseChange
-from evalpack.scores.leaderboard import LeaderboardLine
-from evalpack.scores.rows import ScoreRows
-from evalpack.scores.runs import StoredTask
-from evalpack.scores.scoring import BenchmarkScore
+from evalpack.scoring.benchmark import LoadedBenchmark
+from evalpack.scoring.benchmark_scores import BenchmarkScore
+from evalpack.scoring.changes import CaseChange
+from evalpack.scoring.leaderboard import LeaderboardLine
+from evalpack.scoring.rows import ScoreRows
+from evalpack.scoring.runs import StoredTask
 from evalpack.spec.batches import BATCH_BYTES, read_in_batches
 from evalpack.spec.model import Result
 from evalpack.spec.suite_index import hash_named_by

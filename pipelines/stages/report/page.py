@@ -14,13 +14,13 @@ from markupsafe import Markup, escape
 from evalpack.auditing.report import PROBE_LABELS
 from evalpack.output.manifest import GENERATOR
 from evalpack.redaction import Redactor, mask_keys
-from evalpack.scores import text
-from evalpack.scores.leaderboard import Leaderboard
-from evalpack.scores.leaderboard_text import FLAGS
-from evalpack.scores.metrics import is_placeholder
-from evalpack.scores.run_scores import RunScore
-from evalpack.scores.runs import StoredRun
-from evalpack.scores.statistics import ALPHA
+from evalpack.scoring import text
+from evalpack.scoring.leaderboard import Leaderboard
+from evalpack.scoring.leaderboard_text import FLAGS
+from evalpack.scoring.metrics import is_placeholder
+from evalpack.scoring.run_scores import RunScore
+from evalpack.scoring.runs import StoredRun
+from evalpack.scoring.statistics import ALPHA
 from evalpack.stages.report.axes import change_axis, step_axis
 from evalpack.stages.report.provenance import (
     SuiteCard,

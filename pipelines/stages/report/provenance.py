@@ -18,9 +18,9 @@ from evalpack.licenses.policy import read_policy
 from evalpack.licenses.report import LicenseAudit
 from evalpack.licenses.sources import sources_of
 from evalpack.redaction import Redactor
-from evalpack.scores.run_scores import RunScore
-from evalpack.scores.runs import StoredRun, StoredTask
-from evalpack.scores.statistics import Floats
+from evalpack.scoring.run_scores import RunScore
+from evalpack.scoring.runs import StoredRun, StoredTask
+from evalpack.scoring.statistics import Floats
 from evalpack.spec.discovery import DocumentFile
 from evalpack.spec.documents import read_suite
 from evalpack.spec.facts import CaseFacts, RunFacts, SuiteFacts, Total

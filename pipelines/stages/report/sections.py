@@ -6,13 +6,13 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from evalpack.scores.benchmark import LoadedBenchmark
-from evalpack.scores.caveats import differences, flawed
-from evalpack.scores.changes import CaseChange, ScoreChange, metric_changes
-from evalpack.scores.leaderboard import Leaderboard, LeaderboardColumn, LeaderboardLine
-from evalpack.scores.pairing import pairs_of, partners_of
-from evalpack.scores.run_scores import RunScore
-from evalpack.scores.scoring import BenchmarkScore, scores_of
+from evalpack.scoring.benchmark import LoadedBenchmark
+from evalpack.scoring.benchmark_scores import BenchmarkScore, scores_of
+from evalpack.scoring.caveats import differences, flawed
+from evalpack.scoring.changes import CaseChange, ScoreChange, metric_changes
+from evalpack.scoring.leaderboard import Leaderboard, LeaderboardColumn, LeaderboardLine
+from evalpack.scoring.pairing import pairs_of, partners_of
+from evalpack.scoring.run_scores import RunScore
 from evalpack.spec.tags import series_name
 from evalpack.stages.report.axes import Axis, score_axis
 from evalpack.stages.report.cases import CaseData

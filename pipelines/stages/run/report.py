@@ -78,6 +78,6 @@ def repeat_rates(graded: ResultSet, attempts: int) -> dict[str, float]:
     cases = {result.test_case_id for result in graded.results}
     if attempts == 1 or len(graded.results) != attempts * len(cases):
         return {}
-    from evalpack.scores.scoring import in_memory, repeat_scores
+    from evalpack.scoring.benchmark_scores import in_memory, repeat_scores
 
     return {score.metric: score.value or 0.0 for score in [*repeat_scores(in_memory(graded))][-2:]}

@@ -4,7 +4,7 @@ import pytest
 
 from evalpack.errors import InputError
 from evalpack.files.locations import local_path
-from evalpack.stages.import_ import import_files
+from evalpack.importer import import_files
 from tests.support.built import files_of
 from tests.support.hub import RefusalError
 from tests.support.runs import RunCopy

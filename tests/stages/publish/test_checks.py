@@ -9,9 +9,9 @@ from markdown_it import MarkdownIt
 
 from evalpack.benchmarks.catalogue import all_benchmarks
 from evalpack.errors import InputError
+from evalpack.importer import import_files
 from evalpack.spec.documents import write_document
 from evalpack.stages.build import build_suites
-from evalpack.stages.import_ import import_files
 from evalpack.stages.publish import publish
 from evalpack.tables import CASES
 from tests.support.built import sums, write_mirror

@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from evalpack.errors import InputError
-from evalpack.scores.leaderboard_text import records
+from evalpack.importer import import_files
+from evalpack.scoring.leaderboard_text import records
 from evalpack.spec.documents import write_document
 from evalpack.spec.model import RunProvider
-from evalpack.stages.import_ import import_files
 from evalpack.stages.publish import publish
 from evalpack.stages.scores import score_table
 from tests.stages.publish.test_layout import ADDRESS, LOAD, MIT, REPO, card_of

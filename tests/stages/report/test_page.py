@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from evalpack.errors import InputError
-from evalpack.scores.leaderboard_text import records
-from evalpack.scores.scoring import BenchmarkScore
-from evalpack.scores.text import change_text, interval_text, p_text
+from evalpack.scoring.benchmark_scores import BenchmarkScore
+from evalpack.scoring.leaderboard_text import records
+from evalpack.scoring.text import change_text, interval_text, p_text
 from evalpack.stages.diff import diff
 from evalpack.stages.report import report
 from evalpack.stages.report.axes import score_axis

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from evalpack.errors import InputError
 from evalpack.files.locations import Location
-from evalpack.scores.benchmark import LoadedBenchmark, StoredBenchmark, benchmarks_of
-from evalpack.scores.changes import Pair
-from evalpack.scores.runs import find_runs
+from evalpack.scoring.benchmark import LoadedBenchmark, StoredBenchmark, benchmarks_of
+from evalpack.scoring.changes import Pair
+from evalpack.scoring.runs import find_runs
 from evalpack.spec.model import Suite
 
 

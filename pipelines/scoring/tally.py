@@ -6,7 +6,7 @@ from itertools import chain, repeat, starmap
 from math import fsum
 from typing import Self
 
-from evalpack.scores.rows import ScoreRows, batches_of
+from evalpack.scoring.rows import ScoreRows, batches_of
 from evalpack.spec.model import GraderSummary, Result, Summary
 
 _FLAW_WORDS = {"truncated": "cut off", "empty": "empty", "unreadable": "unreadable"}

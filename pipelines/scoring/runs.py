@@ -28,8 +28,8 @@ from evalpack.output.manifest import (
     read_manifest,
 )
 from evalpack.output.search import OwnFolder, find_output, folder_if_manifest
-from evalpack.scores.rows import COLUMNS
-from evalpack.scores.table import (
+from evalpack.scoring.rows import COLUMNS
+from evalpack.scoring.table import (
     SCORES_FILE,
     SCORING,
     has_our_columns,

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from evalpack.scores.benchmark import ScoreScale
-from evalpack.scores.changes import ScoreChange
+from evalpack.scoring.benchmark import ScoreScale
+from evalpack.scoring.changes import ScoreChange
 from evalpack.spec.metadata import spell_not_finite
 
 MISSING = "-"

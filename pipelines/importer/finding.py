@@ -19,8 +19,8 @@ from evalpack.files.names import path_inside, real_path
 from evalpack.files.rows import JSON_SUFFIXES, TABLE_SUFFIXES, read_rows
 from evalpack.files.text import YAML_SUFFIXES, Allowance, reading, refuse_lfs_pointer
 from evalpack.harnesses import refuse_task_file
+from evalpack.importer.records import OwnManifest, manifest_in
 from evalpack.output.manifest import MANIFEST
-from evalpack.stages.import_.records import OwnManifest, manifest_in
 from evalpack.wording import warn_left_out
 
 MAX_ARCHIVE_DEPTH = 3

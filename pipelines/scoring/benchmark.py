@@ -18,9 +18,9 @@ from evalpack.files.jsonfile import json_text
 from evalpack.ids import content_hash
 from evalpack.metric_names import is_named
 from evalpack.output.manifest import ListedTask
-from evalpack.scores.runs import StoredRun, StoredTask
-from evalpack.scores.statistics import CaseLayout, Floats, Indices, Mask
-from evalpack.scores.table import joined
+from evalpack.scoring.runs import StoredRun, StoredTask
+from evalpack.scoring.statistics import CaseLayout, Floats, Indices, Mask
+from evalpack.scoring.table import joined
 from evalpack.spec.facts import RunFacts, Total
 from evalpack.spec.metadata import PARTIAL
 from evalpack.spec.model import Suite

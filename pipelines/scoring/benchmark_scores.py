@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalpack.scores.benchmark import PASSED, CaseValues, LoadedBenchmark, Measure, ScoreScale
-from evalpack.scores.derived import HARMONIC_MEAN, attempt_weights, smoothed_harmonic_mean
-from evalpack.scores.metrics import (
+from evalpack.scoring.benchmark import PASSED, CaseValues, LoadedBenchmark, Measure, ScoreScale
+from evalpack.scoring.derived import HARMONIC_MEAN, attempt_weights, smoothed_harmonic_mean
+from evalpack.scoring.metrics import (
     full_marks,
     headline_grader,
     listed_graders,
@@ -17,8 +17,8 @@ from evalpack.scores.metrics import (
     total_of,
     value_of,
 )
-from evalpack.scores.runs import StoredTask
-from evalpack.scores.statistics import (
+from evalpack.scoring.runs import StoredTask
+from evalpack.scoring.statistics import (
     Indices,
     is_binary,
     mean_estimate,

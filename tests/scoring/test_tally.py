@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalpack.grading.resultset import Outcomes
-from evalpack.scores.tally import Tally
+from evalpack.scoring.tally import Tally
 from evalpack.spec.model import GraderResult, Result, ResultError
 
 GRADED = st.builds(

@@ -21,8 +21,7 @@ from evalpack.conversion.interface import ToolTask, translating
 from evalpack.conversion.losses import Loss
 from evalpack.files.writing import writing
 from evalpack.ids import content_hash, number_repeats
-from evalpack.spec.model import Result, ResultSet, Suite, TestCase
-from evalpack.stages.import_.task import (
+from evalpack.importer.task import (
     ReadTask,
     Rows,
     RunContext,
@@ -33,6 +32,7 @@ from evalpack.stages.import_.task import (
     read_task,
     rows_of,
 )
+from evalpack.spec.model import Result, ResultSet, Suite, TestCase
 from evalpack.workers import map_batches
 
 PART_BYTES = 4 * 1024**2

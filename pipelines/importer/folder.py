@@ -20,6 +20,10 @@ from evalpack.errors import InputError
 from evalpack.files.names import distinct_names, safe_name
 from evalpack.files.parquetfile import append_table, parquet_writer
 from evalpack.ids import content_hash
+from evalpack.importer.finding import FoundRun
+from evalpack.importer.parts import FEWEST_PARTS, PART_BYTES, import_in_parts
+from evalpack.importer.records import Imported, ImportManifest, OwnManifest, manifest_in
+from evalpack.importer.task import RunContext, TaskOutcome, import_task
 from evalpack.licenses.ledger import Entry
 from evalpack.licenses.notices import write_notices
 from evalpack.matching import EnclosingExport, reference_hash
@@ -27,15 +31,11 @@ from evalpack.metric_names import is_named
 from evalpack.output.folder import Draft, draft_folder
 from evalpack.output.manifest import changed_files, file_records
 from evalpack.redaction import Redactor
-from evalpack.scores.table import SCORES, SCORES_FILE
+from evalpack.scoring.table import SCORES, SCORES_FILE
 from evalpack.spec.facts import RunFacts, Total
 from evalpack.spec.metadata import UNKNOWN_TIME, spell_not_finite, timestamp
 from evalpack.spec.model import SPEC_VERSION, ResultSet
 from evalpack.spec.tags import Tags, tags_in
-from evalpack.stages.import_.finding import FoundRun
-from evalpack.stages.import_.parts import FEWEST_PARTS, PART_BYTES, import_in_parts
-from evalpack.stages.import_.records import Imported, ImportManifest, OwnManifest, manifest_in
-from evalpack.stages.import_.task import RunContext, TaskOutcome, import_task
 from evalpack.wording import progress
 from evalpack.workers import open_workers, raising
 

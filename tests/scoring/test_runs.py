@@ -13,9 +13,9 @@ import pytest
 from evalpack.files.parquetfile import append_table, parquet_writer
 from evalpack.output.folder import draft_folder
 from evalpack.output.manifest import Manifest
-from evalpack.scores import runs
-from evalpack.scores.table import SCORES, scores_table
-from evalpack.scores.tally import Tally
+from evalpack.scoring import runs
+from evalpack.scoring.table import SCORES, scores_table
+from evalpack.scoring.tally import Tally
 from evalpack.spec.documents import read_results, write_document
 from evalpack.stages.diff import diff
 from evalpack.stages.gate import gate

@@ -12,10 +12,10 @@ from evalpack.conversion.interface import Adapter, ReadOptions
 from evalpack.errors import EvalpackError, InputError
 from evalpack.files.locations import Location, is_remote, listed, local_path
 from evalpack.files.writing import writing
+from evalpack.importer.finding import Finder, FoundRun, fetch_companions
+from evalpack.importer.folder import ImportOptions, import_run
+from evalpack.importer.records import Imported, ImportReport
 from evalpack.spec.tags import given_tags
-from evalpack.stages.import_.finding import Finder, FoundRun, fetch_companions
-from evalpack.stages.import_.folder import ImportOptions, import_run
-from evalpack.stages.import_.records import Imported, ImportReport
 from evalpack.wording import progress
 from evalpack.workers import collector_paused, core_count, open_workers
 

@@ -12,7 +12,7 @@ from statsmodels.stats.inter_rater import cohens_kappa as reference_kappa
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from evalpack.scores.statistics import (
+from evalpack.scoring.statistics import (
     Design,
     cohens_kappa,
     equal_subsets,

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from evalpack.files import markdown
 from evalpack.files.csvfile import csv_text
 from evalpack.redaction import mask_keys
-from evalpack.scores.leaderboard import Leaderboard, LeaderboardColumn
-from evalpack.scores.run_scores import RunScore
-from evalpack.scores.text import MISSING
+from evalpack.scoring.leaderboard import Leaderboard, LeaderboardColumn
+from evalpack.scoring.run_scores import RunScore
+from evalpack.scoring.text import MISSING
 from evalpack.spec.tags import Tags
 from evalpack.wording import one_line
 

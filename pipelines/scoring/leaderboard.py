@@ -10,10 +10,10 @@ from typing import Any
 
 from evalpack.ids import number_repeats
 from evalpack.redaction import Redactor, mask_keys
-from evalpack.scores.caveats import Caveat
-from evalpack.scores.run_scores import RunScore, Wanted, run_scores_of
-from evalpack.scores.runs import StoredRun
-from evalpack.scores.statistics import ALPHA, paired_test
+from evalpack.scoring.caveats import Caveat
+from evalpack.scoring.run_scores import RunScore, Wanted, run_scores_of
+from evalpack.scoring.runs import StoredRun
+from evalpack.scoring.statistics import ALPHA, paired_test
 from evalpack.spec.tags import Tags, leaves, tags_text
 from evalpack.wording import counted, first_few
 

@@ -11,15 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
-from evalpack.scores.benchmark import (
+from evalpack.scoring.benchmark import (
     CaseValues,
     LoadedBenchmark,
     Measure,
     ScoreScale,
     layout_of,
 )
-from evalpack.scores.metrics import listed_graders, measure_of, scaled_totals
-from evalpack.scores.statistics import (
+from evalpack.scoring.metrics import listed_graders, measure_of, scaled_totals
+from evalpack.scoring.statistics import (
     ALPHA,
     CaseLayout,
     Design,

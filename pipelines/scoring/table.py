@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evalpack.files.jsonfile import json_text
-from evalpack.scores.rows import COLUMNS, ScoreRows, batches_of
-from evalpack.scores.tally import Tally
+from evalpack.scoring.rows import COLUMNS, ScoreRows, batches_of
+from evalpack.scoring.tally import Tally
 from evalpack.spec.facts import RunFacts
 from evalpack.spec.model import Result, ResultSet
 from evalpack.tables import array_of, from_numpy, repeated

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalpack.scores.benchmark import LoadedBenchmark
-from evalpack.scores.changes import ABSENT, Pair, ScoreChange
-from evalpack.scores.metrics import claimed_directions
-from evalpack.scores.scoring import BenchmarkScore
-from evalpack.scores.statistics import Mask
-from evalpack.scores.tally import flaws_text
-from evalpack.scores.text import value_text
+from evalpack.scoring.benchmark import LoadedBenchmark
+from evalpack.scoring.benchmark_scores import BenchmarkScore
+from evalpack.scoring.changes import ABSENT, Pair, ScoreChange
+from evalpack.scoring.metrics import claimed_directions
+from evalpack.scoring.statistics import Mask
+from evalpack.scoring.tally import flaws_text
+from evalpack.scoring.text import value_text
 from evalpack.spec.metadata import PARTIAL, reserved
 from evalpack.spec.model import Suite
 from evalpack.spec.suite_index import hash_named_by

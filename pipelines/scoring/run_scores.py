@@ -9,16 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from evalpack.metric_names import is_named
-from evalpack.scores.benchmark import PASSED, LoadedBenchmark, StoredBenchmark, benchmarks_of
-from evalpack.scores.caveats import Caveat, caveats_of, gaps
-from evalpack.scores.metrics import (
-    headline_grader,
-    partial_credit_grader,
-    total_of,
-    value_of,
-)
-from evalpack.scores.runs import StoredRun
-from evalpack.scores.scoring import (
+from evalpack.scoring.benchmark import PASSED, LoadedBenchmark, StoredBenchmark, benchmarks_of
+from evalpack.scoring.benchmark_scores import (
     BenchmarkScore,
     repeat_scores,
     score_of,
@@ -26,7 +18,15 @@ from evalpack.scores.scoring import (
     take_total,
     unit_of,
 )
-from evalpack.scores.statistics import Design, Floats, interval_of_total
+from evalpack.scoring.caveats import Caveat, caveats_of, gaps
+from evalpack.scoring.metrics import (
+    headline_grader,
+    partial_credit_grader,
+    total_of,
+    value_of,
+)
+from evalpack.scoring.runs import StoredRun
+from evalpack.scoring.statistics import Design, Floats, interval_of_total
 from evalpack.spec.facts import Total
 from evalpack.wording import counted
 

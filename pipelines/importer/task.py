@@ -19,17 +19,17 @@ from evalpack.conversion.totals.rules import IndexedResults
 from evalpack.files.locations import is_hub_id
 from evalpack.files.writing import writing
 from evalpack.grading.reader import without_reasoning
+from evalpack.importer.records import TaskRecord
 from evalpack.licenses.ledger import Entry
 from evalpack.matching import EnclosingExport, identify
 from evalpack.redaction import Redactor, file_holds_key
-from evalpack.scores.table import SCORES, score_chunks
-from evalpack.scores.tally import Tally
+from evalpack.scoring.table import SCORES, score_chunks
+from evalpack.scoring.tally import Tally
 from evalpack.spec.documents import SUFFIX, RowSpool, encoded_rows, hashed_cases, start_suite_hash
 from evalpack.spec.facts import BenchmarkFacts, GroupFacts, ResultFacts, RunFacts, SuiteFacts, Total
 from evalpack.spec.metadata import PARTIAL
 from evalpack.spec.model import JsonObject, ResultSet, Suite
 from evalpack.spec.weights import case_weights
-from evalpack.stages.import_.records import TaskRecord
 from evalpack.tables import write_cases_table
 
 _LISTED_ERRORS = 10

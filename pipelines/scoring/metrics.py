@@ -7,7 +7,7 @@ import numpy as np
 from evalpack.errors import InputError
 from evalpack.files.locations import listed
 from evalpack.metric_names import LIKELIHOOD, UNIT, lower_is_better, usual_scale
-from evalpack.scores.benchmark import PASSED, LoadedBenchmark, Measure, StoredBenchmark
+from evalpack.scoring.benchmark import PASSED, LoadedBenchmark, Measure, StoredBenchmark
 from evalpack.spec.facts import Total
 from evalpack.spec.metadata import as_number
 from evalpack.wording import first_few
