@@ -427,6 +427,18 @@ def test_the_start_of_a_word_at_the_edge_of_what_is_read_is_no_letter(opening):
         assert not read(f"{opening}{'*' * gap}Because it rains", CITIES)
 
 
+@pytest.mark.parametrize(
+    ("question", "start", "reach"),
+    [
+        (CITIES, "I doubt that NASA is correct.", 4 * REACH),
+        (Question("word", YES_NO), "We went to the casino, with", REACH),
+    ],
+)
+def test_the_end_of_a_word_at_the_edge_of_what_is_read_is_no_answer(question, start, reach):
+    for gap in range(reach - 40, reach):
+        assert not read(f"{start}{(' more words' * reach)[:gap]}.", question)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "question", [CITIES, Question("number"), Question("word", YES_NO), Question("text")]

@@ -2,7 +2,7 @@
 
 import re
 
-from .statements import REACH, Question, statements
+from .statements import REACH, Question, last_part, statements
 
 _DOUBT = r"\b(?:wait|actually|oops|hold on|on (?:second thought|reflection)|edit(?=:))\b"
 # It withdraws the answer, whatever follows.
@@ -50,7 +50,7 @@ def after_correction(said: str) -> str | None:
         return after.lstrip(".,! ")
     *before, after = _DOUBTING.split(said)
     is_check = re.search(r"(?i)check|verif|confirm", after)
-    conclusion = _NEW_CONCLUSION.search(after[-REACH:]) if before and not is_check else None
+    conclusion = _NEW_CONCLUSION.search(last_part(after)) if before and not is_check else None
     return conclusion[0] if conclusion else None
 
 

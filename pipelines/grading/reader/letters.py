@@ -12,6 +12,7 @@ from .statements import (
     REACH,
     Question,
     Statement,
+    last_part,
     unwrapped,
     within_reach,
     without_lead,
@@ -102,7 +103,7 @@ def unstated(said: str, question: Question) -> str | None:
     if answer := _with_text(start, options) or (None if is_rejected else opening):
         return answer
     ticked = {line[1] for line in option_lines(said) if _TICKED.search(line[0])}
-    sentences = _sentences(unwrapped(said[-4 * REACH :]))
+    sentences = _sentences(unwrapped(last_part(said, 4 * REACH)))
     for sentence in reversed(sentences):
         if (answer := _concluded(sentence, options)) is not None:
             return answer

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from .statements import NO_ANSWER, REACH, Question, Statement, unwrapped
+from .statements import NO_ANSWER, REACH, Question, Statement, last_part, unwrapped
 
 DECIMAL_COMMA = ("de", "es", "fr", "ru")
 
@@ -136,7 +136,7 @@ def _closing_number(line: str, question: Question) -> str:
     *earlier, last = _NUMBER.finditer(line)
     if earlier and re.fullmatch(r" or \W?", line[earlier[-1].end() : last.start()]):
         return NO_ANSWER
-    clause = re.split(r"[.!?;:]\s|[=≈]|\b(?:is|so|be)\b", line[: last.start()][-REACH:])[-1]
+    clause = re.split(r"[.!?;:]\s|[=≈]|\b(?:is|so|be)\b", last_part(line[: last.start()]))[-1]
     if (purpose := _PURPOSE.search(clause)) and _NUMBER.search(clause, 0, purpose.start()):
         return _closing_number(clause[: purpose.start()], question)
     after_shots = question.prompt.rpartition("\nAnswer: ")[2]

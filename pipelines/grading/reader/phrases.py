@@ -10,6 +10,7 @@ from .statements import (
     Question,
     Statement,
     inside_braces,
+    last_part,
     within_reach,
     without_lead,
 )
@@ -31,7 +32,7 @@ def stated_word(statement: Statement, question: Question) -> str | None:
 
 def unstated_word(said: str, question: Question) -> str | None:
     """The word that the reply concludes with, that stands apart at its start, or that ends it."""
-    words, last = question.options, said.strip().rpartition("\n")[2][-REACH:]
+    words, last = question.options, last_part(said.strip().rpartition("\n")[2])
     closing = None
     for space in reversed([0, *(found.end() for found in re.finditer(r"[ ,:]+", last))][-3:]):
         word = _opening_word(last[space:], words)

@@ -114,6 +114,11 @@ def within_reach(text: str, start: int = 0) -> str:
     return part.rstrip(ascii_letters) if len(text) > start + REACH else part
 
 
+def last_part(text: str, length: int = REACH) -> str:
+    """Less a word that the limit cuts: the end of "casino" is not a "no"."""
+    return re.sub(r"\A\w+", "", text[-length - 1 :]) if len(text) > length else text
+
+
 def answer_field(said: str) -> str | None:
     """Of a reply in JSON. Its other fields are working, wherever they stand."""
     text = said.strip().removeprefix("```").removeprefix("json").removesuffix("```").strip()
