@@ -7,10 +7,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain, islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from evalpack.errors import EvalpackError, InputError, needs_extra
 from evalpack.interrupts import interruptible, only_note_ctrl_c, raise_if_pressed, uninterrupted
@@ -85,6 +85,58 @@ def map_batches(
             keep(outcome)
 
 
+@contextmanager
+def meanwhile(job: Callable[[], T], is_worth_a_core: bool) -> Iterator[Callable[[], T]]:
+    """Does `job` on another core while the block runs, and gives what waits for its result.
+
+    A forked process shares our records, so only the result must pickle, and what the job changes
+    in them is lost. With no core to spare, the job is done here and first.
+    """
+    if not (is_worth_a_core and sys.platform == "linux" and _has_spare_core()):
+        result = job()
+        yield lambda: result
+        return
+    import multiprocessing
+
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def send() -> None:
+        _start_worker(None)
+        try:
+            sender.send((job(), None))
+        except Exception as error:
+            sender.send((None, error))
+
+    def wait() -> T:
+        try:
+            result, error = receiver.recv()
+        except EOFError as ended:
+            raise _killed() from ended
+        if error:
+            raise error
+        return cast(T, result)
+
+    with ExitStack() as stack:
+        with uninterrupted(), sender:
+            (child := multiprocessing.get_context("fork").Process(target=send)).start()
+            for step in (receiver.close, child.join, child.kill):
+                stack.callback(step)
+        yield wait
+
+
+def _has_spare_core() -> bool:
+    """In a worker, the other cores are taken."""
+    import multiprocessing
+
+    return core_count() > 1 and multiprocessing.parent_process() is None
+
+
+def _killed() -> InputError:
+    return InputError(
+        "a worker process was killed, most likely for lack of memory", "Try --jobs 1."
+    )
+
+
 def _call_batch_function(batch: Any) -> Any:
     return _batch_function(batch)
 
@@ -157,9 +209,7 @@ def _process_pool(processes: int, batch_function: Any = None) -> Iterator[Any]:
     try:
         yield pool
     except BrokenExecutor as error:
-        raise InputError(
-            "a worker process was killed, most likely for lack of memory", "Try --jobs 1."
-        ) from error
+        raise _killed() from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,9 +1,10 @@
 """Finds the media of a case: the images that it holds, and what it only names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from evalpack.conversion.prompts import CONVERSATION, recorded_turns
@@ -86,7 +87,7 @@ def _holds(ways: dict[str, re.Pattern[str]], text: str) -> bool:
 def parts_of(turn: JsonObject) -> list[Any]:
     """Of a message. Ollama's has its images beside its content."""
     content = turn.get("content")
-    beside = _fields({name: value for name, value in turn.items() if name != "content"})
+    beside = _fields(field for field in turn.items() if field[0] != "content")
     images = [{"type": "image", "image": value} for _, value in beside]
     return [*images, *(content if isinstance(content, list) else [content])]
 
@@ -115,9 +116,9 @@ def take_images(row: JsonObject) -> list[str]:
     return taken
 
 
-def media_field(row: Any) -> str | None:
+def media_field(row: JsonObject) -> str | None:
     """The name of the first field that holds media, in a row or the values nested in it."""
-    return next((name for name, _ in _fields(row)), None)
+    return found[0][0] if (found := _fields(row.items())) else None
 
 
 def _attached(case: TestCase) -> Iterator[tuple[str, Any]]:
@@ -129,29 +130,34 @@ def _attached(case: TestCase) -> Iterator[tuple[str, Any]]:
     yield from (("images", image) for image in _items(ours.get("images", [])))
     others = {name: it for name, it in case.metadata.items() if name not in (OURS, CONVERSATION)}
     given = None if recorded_turns(case) else ours.get("original_input")
-    yield from _fields(others | {"input": given, "choices": ours.get("choices")})
+    yield from _fields((others | {"input": given, "choices": ours.get("choices")}).items())
 
 
-def _fields(value: Any, name: str = "", depth: int = 4) -> Iterator[tuple[str, Any]]:
+def _fields(fields: Iterable[tuple[Any, Any]], depth: int = 3) -> list[tuple[str, Any]]:
     """Each piece of media, with the name of its field."""
-    if _is_named_for_media(name) and _holds_media(value):
-        yield from ((name, item) for item in _items(value) if item)
-    elif isinstance(value, str) and _is_file_name(value.strip()):
-        yield name, value
-    elif depth and isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else ((name, v) for v in value):
-            if item and _is_asked(str(key)):
-                yield from _fields(item, str(key), depth - 1)
+    found: list[tuple[str, Any]] = []
+    for name, value in fields:
+        if not value or not _is_asked(name):
+            continue
+        if _is_named_for_media(name) and _holds_media(value):
+            found += ((name, item) for item in _items(value) if item)
+        elif isinstance(value, str):
+            if "." in value and _is_file_name(value.strip()):
+                found.append((str(name), value))
+        elif depth and isinstance(value, (dict, list)):
+            inner = value.items() if isinstance(value, dict) else zip(repeat(name), value)
+            found += _fields(inner, depth - 1)
+    return found
 
 
 @lru_cache(maxsize=1024)  # every row has the same few names
-def _is_named_for_media(name: str) -> bool:
-    return bool(_FIELD.fullmatch(name))
+def _is_named_for_media(name: object) -> bool:
+    return bool(_FIELD.fullmatch(str(name)))
 
 
 @lru_cache(maxsize=1024)
-def _is_asked(name: str) -> bool:
-    return not _NOT_ASKED.search(name)
+def _is_asked(name: object) -> bool:
+    return not _NOT_ASKED.search(str(name))
 
 
 def _items(value: Any) -> list[Any]:

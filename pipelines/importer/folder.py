@@ -22,8 +22,15 @@ from evalpack.files.parquetfile import append_table, parquet_writer
 from evalpack.ids import content_hash
 from evalpack.importer.finding import FoundRun
 from evalpack.importer.parts import FEWEST_PARTS, PART_BYTES, import_in_parts
-from evalpack.importer.records import Imported, ImportManifest, OwnManifest, manifest_in
-from evalpack.importer.task import RunContext, TaskOutcome, import_task
+from evalpack.importer.records import (
+    Imported,
+    ImportManifest,
+    OwnManifest,
+    RunContext,
+    TaskOutcome,
+    manifest_in,
+)
+from evalpack.importer.task import import_task
 from evalpack.licenses.ledger import Entry
 from evalpack.licenses.notices import write_notices
 from evalpack.matching import EnclosingExport, reference_hash
@@ -101,8 +108,9 @@ def import_run(found: FoundRun, options: ImportOptions, processes: int | None) -
             suites=options.suites,
             folder=draft.path,
             scratch=draft.scratch,
+            processes=processes,
         )
-        outcomes = _import_tasks(run, stems, context, processes)
+        outcomes = _import_tasks(run, stems, context)
         _describe(manifest, run, outcomes, redactor)
         _check_usable(manifest, found.lead)
         _write_shared_files(draft, outcomes)
@@ -151,17 +159,15 @@ def _read_as_chosen(found: FoundRun, planned: ImportManifest, reading: ReadOptio
     return run
 
 
-def _import_tasks(
-    run: Run, stems: list[str], context: RunContext, processes: int | None
-) -> list[TaskOutcome]:
-    stem_of = dict(zip(run.tasks, stems, strict=True))
+def _import_tasks(run: Run, stems: list[str], context: RunContext) -> list[TaskOutcome]:
+    stem_of, processes = dict(zip(run.tasks, stems, strict=True)), context.processes
     queue = sorted(run.tasks, key=lambda name: -run.task_bytes.get(name, 0))
     outcomes = {}
     for name, split in run.splitters.items():
         # A case is matched to a user's suite in the light of all the others.
         if run.task_bytes[name] > FEWEST_PARTS * PART_BYTES and not context.suites:
             read, parts = run.tasks[name], split(PART_BYTES)
-            outcomes[name] = import_in_parts(read, parts, stem_of[name], context, processes)
+            outcomes[name] = import_in_parts(read, parts, stem_of[name], context)
             queue.remove(name)
     jobs = [partial(import_task, run.tasks[name], stem_of[name], context) for name in queue]
     with open_workers(processes if len(jobs) > 1 else 1) as workers:

@@ -2,7 +2,7 @@
 
 import filecmp
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,9 @@ from evalpack.spec.model import JsonObject, Suite, case_graders
 from evalpack.stages.build.cases import RowNote
 from evalpack.stages.build.suites import PreparedSuite
 from evalpack.tables import write_cases_table
+from evalpack.workers import meanwhile
+
+_WORTH_A_CORE = 10_000  # cases
 
 
 class Changes(Struct):
@@ -49,7 +52,12 @@ class BuiltSuite(Struct, kw_only=True):
 
 
 def write_folder(
-    name: str, entry: Entry, own_files: Sequence[Path], prepared: list[PreparedSuite], out: Path
+    name: str,
+    entry: Entry,
+    own_files: Sequence[Path],
+    prepared: list[PreparedSuite],
+    out: Path,
+    jobs: int | None = 1,
 ) -> list[BuiltSuite]:
     folder = out / "suites" / "-".join([name, *max((each.labels for each in prepared), key=len)])
     with draft_folder(folder, own_files) as draft:
@@ -57,7 +65,7 @@ def write_folder(
         if earlier and earlier.get("benchmark") != name:
             fix = "Rename your benchmark, or choose another place with --out."
             raise InputError(f"holds {earlier.get('benchmark')}, not {name}", fix, folder)
-        built = [_write_suite(each, draft, folder) for each in prepared]
+        built = [_write_suite(each, draft, folder, jobs) for each in prepared]
         write_notices(draft.path, entry)
         counted = ("cases", "dropped", "mended")
         manifest = SuiteManifest(
@@ -75,15 +83,17 @@ def write_folder(
     return built
 
 
-def _write_suite(prepared: PreparedSuite, draft: Draft, folder: Path) -> BuiltSuite:
+def _write_suite(
+    prepared: PreparedSuite, draft: Draft, folder: Path, jobs: int | None
+) -> BuiltSuite:
     suite, stem = prepared.suite, safe_name(prepared.suite.id)
     new, final = draft.path / f"{stem}{SUFFIX}", folder / f"{stem}{SUFFIX}"
-    with ThreadPoolExecutor(1) as thread:  # Arrow compresses while we hash and write the JSON
-        table = thread.submit(write_cases_table, suite, draft.path / f"{stem}.parquet")
+    write_table = partial(write_cases_table, suite, draft.path / f"{stem}.parquet")
+    with meanwhile(write_table, jobs != 1 and len(suite.test_cases) > _WORTH_A_CORE) as table:
         content_hash = suite_hash(suite)
         suite.metadata = SuiteFacts(content_hash=content_hash).added_to(suite.metadata)
         write_document(suite, new)
-        table.result()
+        table()
     is_same = final.is_file() and filecmp.cmp(new, final, shallow=False)
     return BuiltSuite(
         id=suite.id,
