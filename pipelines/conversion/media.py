@@ -43,6 +43,7 @@ _FIELD_VALUE = re.compile(
 # In a field of any name. People's file names have a few spaces.
 _NAMED = re.compile(rf"(\S++ ){{0,4}}+\S+{_FILE}([?#]\S*)?|file://\S+\.pdf")
 _LONGEST_NAME = 2000
+_FACTS_WITH_MEDIA = frozenset(("media", "images", "original_input", "choices"))
 _TEXT_PARTS = ("text", "input_text", "output_text", "reasoning", "thinking", "redacted_thinking")
 # Where the tools' message formats put an image's content.
 _CONTENT_KEYS = ("image_url", "image", "source", "inline_data", "url", "data", "base64", "bytes")
@@ -50,12 +51,19 @@ _CONTENT_KEYS = ("image_url", "image", "source", "inline_data", "url", "data", "
 
 def media_in(case: TestCase) -> list[tuple[str, str | None]]:
     """Each piece outside the text in words, and as a data URL if it is an image that is held."""
-    if not case.metadata:
+    if not _may_hold_media(case.metadata):
         return []
     parts = (part for turn in recorded_turns(case) for part in parts_of(turn) if is_media(part))
     found = [(f"a part of type {str(p.get('type', 'unknown'))[:30]!r}", p) for p in parts]
     found += [(f"media in the field {name!r}", value) for name, value in _attached(case)]
     return [(what, image_in(value)) for what, value in found]
+
+
+def _may_hold_media(metadata: JsonObject | None) -> bool:
+    """Most cases have only our own facts, of which few can."""
+    if metadata and len(metadata) == 1 and OURS in metadata:
+        return not _FACTS_WITH_MEDIA.isdisjoint(stored_facts(metadata))
+    return bool(metadata)
 
 
 def images_in(case: TestCase) -> list[str]:

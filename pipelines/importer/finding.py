@@ -170,11 +170,11 @@ class Finder:
 
     def _gunzipped_run(self, folder: Path, depth: int) -> list[Path]:
         """The copy, if `folder` holds one of `_GZIPPED_RUNS`."""
-        from evalpack.files.archives import unpack
-
         signs = (n for sign, n in _GZIPPED_RUNS.items() if set(folder.glob(sign)) - self._copied)
         if not (levels := next(signs, 0)):
             return []
+        from evalpack.files.archives import unpack
+
         copy = self._scratch / str(len(self._labels)) / folder.name
         self._labels[copy] = self._label(folder)
         for file in (file for level in range(levels) for file in folder.glob("*/" * level + "*")):

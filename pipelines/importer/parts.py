@@ -111,6 +111,12 @@ def _packed(values: Sequence[Any]) -> Sequence[Any]:
     return array("d", values) if set(map(type, values)) == {float} else values
 
 
+def _concatenated(parts: Sequence[Sequence[Any]]) -> Sequence[Any]:
+    """Floats stay packed, in a quarter of the room."""
+    are_packed = all(isinstance(part, array) for part in parts)
+    return array("d", chain(*parts)) if are_packed else list(chain(*parts))
+
+
 class _Joined:
     """The first part gives the documents their heads."""
 
@@ -159,7 +165,7 @@ class _Joined:
     def finish(self) -> TaskOutcome:
         task, outcome = self._first.task, self._first.outcome
         by_claim = zip(*self._rule_inputs, strict=True)
-        outcome.totals = checked_totals(task, (list(chain(*parts)) for parts in by_claim))
+        outcome.totals = checked_totals(task, map(_concatenated, by_claim))
         outcome.losses = task.losses.entries()
         (written := self._cases.finish()).note_in(outcome)
         self._results.finish(self._first, written)

@@ -26,7 +26,9 @@ def mean_of_items(values: Sequence[Any]) -> float:
     return mean(_items(values))
 
 
-def _items(values: Sequence[Any]) -> list[Any]:
+def _items(values: Sequence[Any]) -> Sequence[Any]:
+    if list not in set(map(type, values)):  # spares a copy of millions
+        return values
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 

@@ -1,24 +1,25 @@
 """The JSON behind the case browser: one benchmark's questions, attempts and changes.
 
-`ids` and `subsets` have an entry per case, and a case goes by its place in them. A run has:
+`ids` and `subsets` have an entry per case, in the order of the runs' rows, and a case goes by its
+place in them. For each run, `results` lists each result's case and place in `attempts`. A run has:
 
 - `questions`: for each case, a place in the list of that name, or null;
-- `results`: for each result, its case and its place in the list `attempts`;
 - `changes`: by the baseline's number, the status and the case, the cause.
 """
 
 import json
 import re
+import shutil
+from collections import defaultdict
 from functools import partial
-from itertools import chain, count, filterfalse
+from itertools import count, filterfalse
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
 from evalpack.redaction import holds_key, mask_keys
 from evalpack.scoring.benchmark import LoadedBenchmark
-from evalpack.scoring.benchmark_scores import BenchmarkScore
 from evalpack.scoring.changes import CaseChange
 from evalpack.scoring.leaderboard import LeaderboardLine
 from evalpack.scoring.rows import ScoreRows
@@ -48,13 +49,16 @@ class _Pool:
             self._file.write(data + b"\n")
         return place
 
-    def move_to(self, file: IO[bytes]) -> None:
+    def move_to(self, file: IO[bytes], name: str) -> None:
+        """As a further member of an object."""
+        file.write(f',"{name}":['.encode())
         with self._file as lines:
             lines.seek(0)
             blocks = iter(lambda: lines.read(BATCH_BYTES) + lines.readline(), b"")
             for at, block in enumerate(blocks):
                 members = _safe_json(b"[%b]" % block[:-1].replace(b"\n", b","))[1:-1]
                 file.write(b"," * bool(at) + members)
+        file.write(b"]")
 
 
 def _safe_json(data: bytes) -> bytes:
@@ -66,48 +70,64 @@ def _safe_json(data: bytes) -> bytes:
     return data.replace(b"<", rb"\u003c")
 
 
+class AnsweredBenchmark(NamedTuple):
+    """One run's tasks, and the native metric that leads, if one does."""
+
+    tasks: list[StoredTask]
+    measure: str | None
+
+
+def write_attempts(runs: list[AnsweredBenchmark], file: IO[bytes]) -> None:
+    """The `results` and `attempts`. They need nothing else, so another core may write them."""
+    places: defaultdict[str, int] = defaultdict(count().__next__)
+    attempts, results = _Pool(), _Pool()
+
+    def placed(measure: str | None, batch: list[Result]) -> list[tuple[int, int]]:
+        rows = ScoreRows(batch)
+        found = map(attempts.place, attempts_of(rows, measure))
+        return list(zip(map(places.__getitem__, rows["case_id"]), found, strict=True))
+
+    for tasks, measure in runs:
+        paths = filter(None, (task.path for task in tasks))
+        batches = (read_in_batches(path, partial(placed, measure))[1] for path in paths)
+        results.place([pair for task in batches for batch in task for pair in batch])
+        attempts.places.clear()  # or memory would grow with the runs
+        results.places.clear()  # each run has its own
+    results.move_to(file, "results")
+    attempts.move_to(file, "attempts")
+    file.flush()
+
+
 class CaseData:
-    """Is made a run at a time, and holds none of its text in memory."""
+    """All but the attempts. It is made a run at a time, and holds none of its text in memory."""
 
     def __init__(self) -> None:
         self.places: dict[str, int] = {}  # by case id
         self.unseen_suites: list[str] = []
         self._subsets: dict[str, str] = {}
-        self._pools = {name: _Pool() for name in ("openings", "questions", "attempts", "runs")}
+        self._pools = {name: _Pool() for name in ("openings", "questions", "runs")}
         self._latest: dict[str, tuple[str | None, dict[str, int]]] = {}
 
     def add_run(
         self,
         line: LeaderboardLine,
         benchmark: LoadedBenchmark,
-        score: BenchmarkScore | None,
         changes: dict[int, list[CaseChange]],
     ) -> None:
         """`changes` are by the baseline's number."""
         ids, subsets = benchmark.case_ids.to_pylist(), benchmark.subsets.to_pylist()
         self.places |= zip(filterfalse(self.places.__contains__, ids), count(len(self.places)))
         self._subsets = {c: s for c, s in zip(ids, subsets, strict=True) if s} | self._subsets
-        digest = partial(self._results, score.metric if score and score.scale == "native" else None)
         asked: dict[str, int] = {}
-        results: list[tuple[int, int]] = []
         for task in benchmark.tasks:
-            assert task.path is not None
             asked |= self._asked(task)
-            results += chain.from_iterable(read_in_batches(task.path, digest)[1])
-        self._pools["attempts"].places.clear()  # or memory would grow with the runs
         run = {
             "number": line.number,
             "label": line.label,
             "questions": list(map(asked.get, self.places)),
-            "results": results,
             "changes": {baseline: self._causes(cases) for baseline, cases in changes.items()},
         }
         self._pools["runs"].place(run)
-
-    def _results(self, measure: str | None, results: list[Result]) -> list[tuple[int, int]]:
-        rows = ScoreRows(results)
-        attempts = map(self._pools["attempts"].place, attempts_of(rows, measure))
-        return list(zip(map(self.places.__getitem__, rows["case_id"]), attempts, strict=True))
 
     def _causes(self, changes: list[CaseChange]) -> dict[str, dict[int, str | None]]:
         causes: dict[str, dict[int, str | None]] = {}
@@ -129,14 +149,16 @@ class CaseData:
         self._latest[suite_id] = content, places
         return places
 
-    def move_to(self, file: IO[bytes], number: int, baselines: list[int]) -> None:
-        """As an element of the page."""
+    def move_to(
+        self, file: IO[bytes], number: int, baselines: list[int], attempts: IO[bytes]
+    ) -> None:
+        """As an element of the page. `attempts` holds what `write_attempts` wrote."""
         subsets = list(map(self._subsets.get, self.places))
         lists = {"ids": list(self.places), "subsets": subsets, "baselines": baselines}
         file.write(b'<script type="application/json" id="data-%d">' % number)
         file.write(_safe_json(_encode(lists))[:-1])
         for name, pool in self._pools.items():
-            file.write(f',"{name}":['.encode())
-            pool.move_to(file)
-            file.write(b"]")
+            pool.move_to(file, name)
+        attempts.seek(0)
+        shutil.copyfileobj(attempts, file)
         file.write(b"}</script>\n")

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from tempfile import TemporaryFile
 from typing import IO
 
 from msgspec.structs import replace
@@ -15,11 +17,13 @@ from evalpack.scoring.pairing import pairs_of, partners_of
 from evalpack.scoring.run_scores import RunScore
 from evalpack.spec.tags import series_name
 from evalpack.stages.report.axes import Axis, score_axis
-from evalpack.stages.report.cases import CaseData
+from evalpack.stages.report.cases import AnsweredBenchmark, CaseData, write_attempts
+from evalpack.workers import meanwhile
 
 # Every baseline is compared with every run, and every run has a mark on each case's row.
 MAX_BASELINES = 8
 MAX_RUNS_IN_DETAIL = 50
+_WORTH_A_CORE = 20_000  # cases, of all runs together
 _NOT_WHOLE = {"partial", "sample", "incomplete", "provisional", "totals differ"}
 
 
@@ -38,6 +42,12 @@ class ShownRun:
     def has_cases(self) -> bool:
         """A group's are under its tasks."""
         return len(self.cell.benchmarks) == 1 and self.cell.benchmarks[0].has_rows
+
+    @property
+    def answered(self) -> AnsweredBenchmark:
+        score = self.cell.score
+        measure = score.metric if score and score.scale == "native" else None
+        return AnsweredBenchmark(self.cell.benchmarks[0].tasks, measure)
 
 
 @dataclass
@@ -134,24 +144,35 @@ def section_of(
     loaded = {run: run.cell.benchmarks[0].load() for run in scored[:MAX_BASELINES]}
     chosen = sorted(runs, key=lambda run: (run not in loaded, run.cell.rank))[:MAX_RUNS_IN_DETAIL]
     detailed = sorted(chosen, key=lambda run: run.line.number)
+    answered = [run.answered for run in detailed if run.has_cases]
+    is_large = sum(run.cell.cases for run in detailed) > _WORTH_A_CORE
     cases = CaseData()
-    for run in detailed:
-        parts = ((part.name, part.score) for part in run.cell.subsets)
-        run.subsets = [replace(score, subset=name) for name, score in parts if score]
-        if len(run.cell.benchmarks) > 1:
-            continue
-        _add_details(run, benchmark := loaded.get(run) or run.cell.benchmarks[0].load())
-        changes = {}
-        for baseline in (each for each in loaded if each is not run):
-            shift, changes[baseline.line.number] = _shift(loaded[baseline], benchmark, run)
-            baseline.shifts.append(shift)
-        if run.has_cases:
-            cases.add_run(run.line, benchmark, run.cell.score, changes)
-    baselines = [each for each in loaded if any(shift.change for shift in each.shifts)]
-    cases.move_to(scripts, number, [each.line.number for each in baselines])
+    with (
+        TemporaryFile() as attempts,
+        meanwhile(partial(write_attempts, answered, attempts), is_large) as attempts_written,
+    ):
+        for run in detailed:
+            _add_run(run, loaded, cases)
+        baselines = [each for each in loaded if any(shift.change for shift in each.shifts)]
+        attempts_written()
+        cases.move_to(scripts, number, [each.line.number for each in baselines], attempts)
     return BenchmarkSection(
         number, column.name, runs, detailed, baselines, len(cases.places), cases.unseen_suites
     )
+
+
+def _add_run(run: ShownRun, baselines: dict[ShownRun, LoadedBenchmark], cases: CaseData) -> None:
+    parts = ((part.name, part.score) for part in run.cell.subsets)
+    run.subsets = [replace(score, subset=name) for name, score in parts if score]
+    if len(run.cell.benchmarks) > 1:
+        return
+    _add_details(run, benchmark := baselines.get(run) or run.cell.benchmarks[0].load())
+    changes = {}
+    for baseline in (each for each in baselines if each is not run):
+        shift, changes[baseline.line.number] = _shift(baselines[baseline], benchmark, run)
+        baseline.shifts.append(shift)
+    if run.has_cases:
+        cases.add_run(run.line, benchmark, changes)
 
 
 def _add_details(run: ShownRun, benchmark: LoadedBenchmark) -> None:

@@ -409,7 +409,7 @@ def test_every_reference_run_of_lm_eval_can_be_shown(cli, page, shared, tmp_path
     cli("import", *runs, "--out", tmp_path / "runs", exit_code=None)
     shown = page(tmp_path / "runs")
     data = map(json.loads, re.findall(r'id="data-\d+">(.*?)</script>', shown.source))
-    attempts = sum(len(run["results"]) for each in data for run in each["runs"])
+    attempts = sum(len(results) for each in data for results in each["results"])
     written = (json.loads(path.read_bytes()) for path in tmp_path.rglob("*.results.evalport.json"))
     assert attempts == sum(len(each["results"]) for each in written)
     totals_only = next(card for card in shown.text("runs").split("Tool") if "total only" in card)

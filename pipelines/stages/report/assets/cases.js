@@ -17,9 +17,9 @@ class Cases {
 
   constructor(data) {
     Object.assign(this, data);
-    for (const run of this.runs) {
+    for (const [at, run] of this.runs.entries()) {
       run.answers = []; // by case, the places of its attempts
-      for (const [index, place] of run.results) (run.answers[index] ??= []).push(place);
+      for (const [index, place] of data.results[at]) (run.answers[index] ??= []).push(place);
     }
     this.baselines = data.baselines.flatMap((own) => this.runs.filter((run) => run.number === own));
   }
