@@ -1,6 +1,7 @@
 """Makes the `scores` table in Arrow: whole, or only the columns that scores are computed from."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from evalpack.scoring.rows import COLUMNS, ScoreRows, batches_of
 from evalpack.scoring.tally import Tally
 from evalpack.spec.facts import RunFacts
 from evalpack.spec.model import Result, ResultSet
-from evalpack.tables import array_of, from_numpy, repeated
+from evalpack.tables import array_of, repeated
 
 SCORES_FILE = "scores.parquet"
 
@@ -79,16 +80,17 @@ def joined(tables: list[pa.Table]) -> pa.Table:
 
 def _in_arrow(rows: ScoreRows, columns: Iterable[str]) -> pa.Table:
     """What is said of a whole result is repeated in each of its rows."""
-    arrays = {name: array_of(rows[name], _TYPES[name]) for name in columns}
+    values = {name: rows[name] for name in columns}
     if (size := len(rows.graded)) > len(rows.results):
-        results = from_numpy(np.repeat(np.arange(len(rows.results)), rows.row_counts))
-        arrays |= {name: array.take(results) for name, array in arrays.items() if len(array) < size}
-    return pa.table(arrays)
+        # Arrow's `take` would load its compute module, which takes longer than a small import.
+        spread = itemgetter(*np.repeat(np.arange(len(rows.results)), rows.row_counts).tolist())
+        values |= {name: spread(each) for name, each in values.items() if len(each) < size}
+    return pa.table({name: array_of(each, _TYPES[name]) for name, each in values.items()})
 
 
 def _with_weights(table: pa.Table, weights: Mapping[str, float]) -> pa.Table:
     """Adds `case_weight`, which is null where all cases count alike."""
     if not weights:
-        return table.append_column("case_weight", pa.nulls(table.num_rows))
+        return table.append_column("case_weight", pa.nulls(table.num_rows, pa.float64()))
     column = [weights.get(case or "", 1.0) for case in table["case_id"].to_pylist()]
     return table.append_column("case_weight", array_of(column, pa.float64()))
