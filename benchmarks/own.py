@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -124,8 +125,8 @@ class _Mapping:
         kind = self._stated.kind
         if choices or kind == "letter":
             places = self._fixed or [self._choice_index(gold, choices) for gold in golds]
-            shown = (order.index(place) if order else place for place in places)
-            return answers.any_of(*(answers.letter(place, len(choices)) for place in shown))
+            shown = map(order.index, places) if order else places
+            return answers.any_of(*map(answers.letter, shown, repeat(len(choices))))
         if kind == "maths":
             return answers.maths(*golds)
         if kind == "span":

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalpack.redaction import Redactor, file_holds_key, holds_key, mask_keys
+from evalpack.redaction import Redactor, files_with_keys, holds_key, mask_keys
 
 LETTERS, HEX = string.ascii_letters + string.digits, "0123456789abcdef"
 
@@ -249,9 +249,19 @@ def test_a_key_is_found_among_any_text(around, key):
 def test_a_key_is_found_far_into_a_file(tmp_path):
     rows = [json.dumps({"output": "token = words_of_the_sentence[0]" + " " * 900})] * 1500
     (tmp_path / "a.json").write_text("\n".join(rows))
-    assert not file_holds_key(tmp_path / "a.json")
+    assert not files_with_keys([tmp_path / "a.json"])
     (tmp_path / "a.json").write_text("\n".join([*rows, json.dumps({"api_key": made_up(32)})]))
-    assert file_holds_key(tmp_path / "a.json")
+    assert files_with_keys([tmp_path / "a.json"])
+
+
+@pytest.mark.parametrize("block", [1, 7, 64, 200])
+def test_a_key_is_found_wherever_a_file_is_cut_into_blocks(tmp_path, monkeypatch, block):
+    monkeypatch.setattr("evalpack.redaction.keys._SCANNED_BYTES", block)
+    paths = [tmp_path / f"{length}.json" for length in range(block + 2)]
+    for length, path in enumerate(paths):
+        path.write_text(f"{' ' * length}\n{json.dumps({'api_key': made_up(32)})}\n[]")
+    (tmp_path / "clean.json").write_text("[]\n" * 100)
+    assert files_with_keys([tmp_path / "clean.json", *paths]) == paths
 
 
 def test_no_real_answer_is_taken_for_a_key(shared):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalpack.redaction import Redactor, file_holds_key, mask_keys
+from evalpack.redaction import Redactor, files_with_keys, mask_keys
 from evalpack.spec.model import RunProvider
 
 KEY = "sk-ant-api03-Ab3dEf6hIj9kLm2nOp5qRs8t"
@@ -75,7 +75,7 @@ def test_a_secret_is_removed_wherever_else_it_stands(elsewhere, name):
 
 def test_a_key_at_the_start_of_a_line_in_json_is_found(tmp_path):
     (tmp_path / "a.json").write_text(f'"first\\n{KEY}"')
-    assert file_holds_key(tmp_path / "a.json")
+    assert files_with_keys([tmp_path / "a.json"])
 
 
 @pytest.mark.parametrize(

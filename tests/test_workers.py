@@ -1,7 +1,13 @@
+import os
+import signal
 import subprocess
 import sys
+import time
 
 import pytest
+
+from evalpack import workers
+from evalpack.errors import InputError
 
 SCRIPT = """
 import multiprocessing, os
@@ -25,3 +31,39 @@ def test_a_script_with_no_main_guard_runs_once(tmp_path, method, words):
         [sys.executable, *words], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert (done.stdout, done.stderr) == ("ran\n8 False mine.py\n", "")
+
+
+@pytest.fixture
+def spare_core(monkeypatch):
+    if sys.platform != "linux":
+        pytest.skip("only Linux forks")
+    monkeypatch.setattr(workers, "_has_spare_core", lambda: True)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_only_a_large_job_is_done_meanwhile(spare_core, is_large):
+    with workers.meanwhile(lambda: os.getpid(), is_large) as result:
+        assert (result() != os.getpid()) == is_large
+
+
+def test_the_error_or_death_of_a_job_done_meanwhile_reaches_the_caller(spare_core):
+    with workers.meanwhile(lambda: {}["name"], True) as result, pytest.raises(KeyError):
+        result()
+    with (
+        workers.meanwhile(lambda: signal.raise_signal(signal.SIGKILL), True) as result,
+        pytest.raises(InputError, match="killed"),
+    ):
+        result()
+
+
+def test_a_job_done_meanwhile_ends_with_its_block(spare_core, tmp_path):
+    def job():
+        (tmp_path / "draft").write_text(str(os.getpid()))
+        (tmp_path / "draft").rename(tmp_path / "pid")
+        time.sleep(60)
+
+    with workers.meanwhile(job, True):
+        while not (tmp_path / "pid").exists():
+            time.sleep(0.01)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)

@@ -42,6 +42,7 @@ _FIELD_VALUE = re.compile(
 )
 # In a field of any name. People's file names have a few spaces.
 _NAMED = re.compile(rf"(\S++ ){{0,4}}+\S+{_FILE}([?#]\S*)?|file://\S+\.pdf")
+_SUFFIX = re.compile(r"\.[^\W\d]")  # far quicker to rule out
 _LONGEST_NAME = 2000
 _FACTS_WITH_MEDIA = frozenset(("media", "images", "original_input", "choices"))
 _TEXT_PARTS = ("text", "input_text", "output_text", "reasoning", "thinking", "redacted_thinking")
@@ -173,7 +174,7 @@ def _items(value: Any) -> list[Any]:
 
 
 def _is_file_name(text: str) -> bool:
-    return "." in text and len(text) <= _LONGEST_NAME and bool(_NAMED.fullmatch(text))
+    return len(text) <= _LONGEST_NAME and bool(_SUFFIX.search(text) and _NAMED.fullmatch(text))
 
 
 def _holds_media(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from operator import attrgetter
@@ -22,23 +23,17 @@ from evalpack.files.parquetfile import append_table, parquet_writer
 from evalpack.ids import content_hash
 from evalpack.importer.finding import FoundRun
 from evalpack.importer.parts import FEWEST_PARTS, PART_BYTES, import_in_parts
-from evalpack.importer.records import (
-    Imported,
-    ImportManifest,
-    OwnManifest,
-    RunContext,
-    TaskOutcome,
-    manifest_in,
-)
-from evalpack.importer.task import import_task
+from evalpack.importer.records import Imported, ImportManifest, OwnManifest, manifest_in
+from evalpack.importer.task import RunContext, TaskOutcome, import_task
 from evalpack.licenses.ledger import Entry
 from evalpack.licenses.notices import write_notices
 from evalpack.matching import EnclosingExport, reference_hash
 from evalpack.metric_names import is_named
 from evalpack.output.folder import Draft, draft_folder
 from evalpack.output.manifest import changed_files, file_records
-from evalpack.redaction import Redactor
+from evalpack.redaction import Redactor, files_with_keys
 from evalpack.scoring.table import SCORES, SCORES_FILE
+from evalpack.spec.documents import SUFFIX
 from evalpack.spec.facts import RunFacts, Total
 from evalpack.spec.metadata import UNKNOWN_TIME, spell_not_finite, timestamp
 from evalpack.spec.model import SPEC_VERSION, ResultSet
@@ -108,12 +103,11 @@ def import_run(found: FoundRun, options: ImportOptions, processes: int | None) -
             suites=options.suites,
             folder=draft.path,
             scratch=draft.scratch,
-            processes=processes,
         )
-        outcomes = _import_tasks(run, stems, context)
+        outcomes = _import_tasks(run, stems, context, processes)
         _describe(manifest, run, outcomes, redactor)
         _check_usable(manifest, found.lead)
-        _write_shared_files(draft, outcomes)
+        manifest.warnings += _finish_folder(draft, outcomes)
         draft.commit(manifest)
     return Imported(folder=target, unchanged=False, manifest=manifest)
 
@@ -159,15 +153,17 @@ def _read_as_chosen(found: FoundRun, planned: ImportManifest, reading: ReadOptio
     return run
 
 
-def _import_tasks(run: Run, stems: list[str], context: RunContext) -> list[TaskOutcome]:
-    stem_of, processes = dict(zip(run.tasks, stems, strict=True)), context.processes
+def _import_tasks(
+    run: Run, stems: list[str], context: RunContext, processes: int | None
+) -> list[TaskOutcome]:
+    stem_of = dict(zip(run.tasks, stems, strict=True))
     queue = sorted(run.tasks, key=lambda name: -run.task_bytes.get(name, 0))
     outcomes = {}
     for name, split in run.splitters.items():
         # A case is matched to a user's suite in the light of all the others.
         if run.task_bytes[name] > FEWEST_PARTS * PART_BYTES and not context.suites:
             read, parts = run.tasks[name], split(PART_BYTES)
-            outcomes[name] = import_in_parts(read, parts, stem_of[name], context)
+            outcomes[name] = import_in_parts(read, parts, stem_of[name], context, processes)
             queue.remove(name)
     jobs = [partial(import_task, run.tasks[name], stem_of[name], context) for name in queue]
     with open_workers(processes if len(jobs) > 1 else 1) as workers:
@@ -227,15 +223,25 @@ def _check_usable(manifest: ImportManifest, lead: Path) -> None:
         raise InputError(f"has no metric '{primary}'", fix, lead)
 
 
-def _write_shared_files(draft: Draft, outcomes: list[TaskOutcome]) -> None:
-    if parts := [outcome.scores for outcome in outcomes if outcome.scores]:
-        _join_scores(parts, draft.path / SCORES_FILE)
+def _finish_folder(draft: Draft, outcomes: list[TaskOutcome]) -> list[str]:
+    """Writes the files that the tasks share, and warns of each document that holds a key."""
+    written = chain.from_iterable(outcome.files for outcome in outcomes)
+    documents = [draft.path / name for name in written if name.endswith(SUFFIX)]
+    with ThreadPoolExecutor(1) as thread:  # neither RE2 nor Arrow needs the interpreter's lock
+        with_keys = thread.submit(files_with_keys, documents)
+        if parts := [outcome.scores for outcome in outcomes if outcome.scores]:
+            _join_scores(parts, draft.path / SCORES_FILE)
     files: defaultdict[Entry, list[str]] = defaultdict(list)
     for outcome in outcomes:
         if outcome.license:
             files[outcome.license] += outcome.files
     if files:
         write_notices(draft.path, files)
+    return [
+        f"{path.name}: a prompt or an answer holds what looks like a key. It is kept as it was, "
+        "and `publish` will refuse it."
+        for path in with_keys.result()
+    ]
 
 
 def _join_scores(parts: list[Path], path: Path) -> None:

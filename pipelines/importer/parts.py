@@ -21,15 +21,16 @@ from evalpack.conversion.interface import ToolTask, translating
 from evalpack.conversion.losses import Loss
 from evalpack.files.writing import writing
 from evalpack.ids import content_hash, number_repeats
-from evalpack.importer.records import ReadTask, RunContext, TaskOutcome
-from evalpack.importer.task import checked_totals, import_task, read_task
-from evalpack.importer.writers import (
-    CaseRows,
-    ResultRows,
-    ResultsWriter,
-    SuiteWriter,
-    case_rows,
-    result_rows,
+from evalpack.importer.task import (
+    ReadTask,
+    Rows,
+    RunContext,
+    TaskOutcome,
+    TaskWriter,
+    checked_totals,
+    import_task,
+    read_task,
+    rows_of,
 )
 from evalpack.spec.model import Result, ResultSet, Suite, TestCase
 from evalpack.workers import map_batches
@@ -48,13 +49,14 @@ class _UnlikeError(Exception):
 class _Part(NamedTuple):
     choices: str  # a hash of all that is not a row's own
     ids: NDArray[np.uint64]  # before repeats were numbered
-    cases: CaseRows
-    results: ResultRows
+    rows: Rows
     rule_inputs: list[Sequence[Any]]
     losses: list[Loss]
 
 
-def import_in_parts(read: _Read, parts: list[_Read], stem: str, run: RunContext) -> TaskOutcome:
+def import_in_parts(
+    read: _Read, parts: list[_Read], stem: str, run: RunContext, processes: int | None
+) -> TaskOutcome:
     with (
         suppress(_UnlikeError),
         translating(run.format, run.lead),
@@ -63,7 +65,7 @@ def import_in_parts(read: _Read, parts: list[_Read], stem: str, run: RunContext)
     ):
         if parts:
             joined = _Joined(read_task(parts[0], run), stem, run, stack)
-            map_batches(partial(_read_part, stem, run), parts[1:], joined.add, run.processes)
+            map_batches(partial(_read_part, stem, run), parts[1:], joined.add, processes)
             return joined.finish()
     return import_task(read, stem, run)
 
@@ -95,13 +97,11 @@ def _part(found: ReadTask, stem: str, run: RunContext) -> _Part:
         task.results[0].attempt,
         any(result.actual_output is not None for result in task.results),
     )
-    count, cases, hashed = case_rows(suite, stem, run)
-    scores, tally, results = result_rows(suite, result_set, stem, run)
+    count, cases, hashed, scores, tally, results = rows_of(suite, result_set, stem, run)
     return _Part(
         content_hash(choices),
         np.frombuffer(bytes.fromhex("".join(bases)), np.uint64),
-        CaseRows(count, list(cases), list(hashed)),
-        ResultRows(list(scores), tally, list(results)),
+        Rows(count, list(cases), list(hashed), list(scores), tally, list(results)),
         [_packed(values or ()) for values in found.rule_inputs],
         outcome.losses,
     )
@@ -124,8 +124,7 @@ class _Joined:
         part, self._first = _part(first, stem, run), first
         self._suite, self._result_set = _documents(first)
         self._stem, self._run = stem, run
-        self._cases = SuiteWriter(self._suite, stem, run, stack)
-        self._results = ResultsWriter(stem, run, stack)
+        self._writer = TaskWriter(self._suite, stem, run, stack)
         self._choices, self._sorted_ids = part.choices, part.ids[:0]
         self._rule_inputs: list[list[Sequence[Any]]] = []
         self.add(part._replace(losses=[]))
@@ -137,16 +136,14 @@ class _Joined:
         earlier = seen.searchsorted(part.ids, "right") - seen.searchsorted(part.ids)
         ids = np.sort(part.ids)
         self._sorted_ids = np.insert(seen, seen.searchsorted(ids), ids)
-        part = self._renumbered(part, earlier) if earlier.any() else part
-        self._cases.add(part.cases)
-        self._results.add(part.results)
+        self._writer.add(self._renumbered(part.rows, earlier) if earlier.any() else part.rows)
         self._rule_inputs.append(part.rule_inputs)
         self._first.task.losses.add(part.losses)
 
-    def _renumbered(self, part: _Part, earlier: NDArray[np.intp]) -> _Part:
+    def _renumbered(self, rows: Rows, earlier: NDArray[np.intp]) -> Rows:
         """`earlier` counts, for each case, the repeats of it in the parts before."""
-        cases = msgspec.json.decode(b"[%b]" % b"".join(part.cases.lines), type=list[TestCase])
-        results = msgspec.json.decode(b"[%b]" % b"".join(part.results.lines), type=list[Result])
+        cases = msgspec.json.decode(b"[%b]" % b"".join(rows.cases), type=list[TestCase])
+        results = msgspec.json.decode(b"[%b]" % b"".join(rows.results), type=list[Result])
         renamed = {}
         for case, count in zip(cases, earlier.tolist(), strict=True):
             if count:
@@ -156,17 +153,12 @@ class _Joined:
         for result in results:
             result.test_case_id = renamed.get(result.test_case_id, result.test_case_id)
         suite = replace(self._suite, test_cases=cases)
-        result_set = replace(self._result_set, results=results)
-        return part._replace(
-            cases=case_rows(suite, self._stem, self._run),
-            results=result_rows(suite, result_set, self._stem, self._run),
-        )
+        return rows_of(suite, replace(self._result_set, results=results), self._stem, self._run)
 
     def finish(self) -> TaskOutcome:
         task, outcome = self._first.task, self._first.outcome
         by_claim = zip(*self._rule_inputs, strict=True)
         outcome.totals = checked_totals(task, map(_concatenated, by_claim))
         outcome.losses = task.losses.entries()
-        (written := self._cases.finish()).note_in(outcome)
-        self._results.finish(self._first, written)
+        self._writer.finish(self._first)
         return outcome

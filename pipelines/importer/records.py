@@ -1,19 +1,13 @@
-"""What the steps of an import hand to each other, record in the manifest and report."""
+"""What an import records in its manifest, and reports to its caller."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from msgspec import Struct
-
-from evalpack.conversion.interface import ToolTask
 from evalpack.conversion.losses import Loss
 from evalpack.errors import InputError
-from evalpack.licenses.ledger import Entry
-from evalpack.matching import EnclosingExport
 from evalpack.output.manifest import ListedTask, Manifest, read_manifest
 from evalpack.spec.facts import Total
-from evalpack.spec.model import JsonObject, ResultSet, Runner, RunProvider, Summary
+from evalpack.spec.model import JsonObject, Runner, RunProvider, Summary
 from evalpack.wording import Report
 
 M = TypeVar("M", bound=Manifest)
@@ -61,42 +55,6 @@ class ImportReport(Report, kw_only=True):
     imported: list[Imported] = []
     errors: list[str] = []  # inputs that could not be imported at all
     passed_over: list[str] = []  # data files that belong to no run
-
-
-class RunContext(Struct, kw_only=True):
-    """What every task of a run shares, already cleaned."""
-
-    format: str
-    lead: Path
-    export: EnclosingExport | None
-    head: ResultSet | None  # of each task's results; None for a data set
-    secrets: list[str]
-    suites: list[Path]
-    folder: Path
-    scratch: Path
-    processes: int | None  # None is every core
-
-
-class TaskOutcome(Struct, kw_only=True):
-    record: TaskRecord
-    totals: list[Total] = []
-    unreadable: list[str]
-    warnings: list[str]
-    losses: list[Loss]
-    redactions: dict[str, int]
-    license: Entry | None = None
-    files: list[str] = []
-    scores: Path | None = None  # an Arrow file of this task's rows
-
-
-class ReadTask(Struct):
-    """A task, or a part of one, that is cleaned and identified."""
-
-    task: ToolTask
-    outcome: TaskOutcome
-    rule_inputs: list[Sequence[Any] | None]  # of each claim
-    secrets: list[str]
-    result_set: ResultSet | None = None
 
 
 class OwnManifest(Manifest, kw_only=True):

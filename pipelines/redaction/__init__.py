@@ -14,7 +14,7 @@ from evalpack.redaction.keys import (
     KEY_HINT,
     REDACTED,
     Span,
-    file_holds_key,
+    files_with_keys,
     holds_key,
     key_spans,
     mask_keys,
@@ -23,7 +23,7 @@ from evalpack.redaction.keys import (
 )
 from evalpack.redaction.paths import shortened_path, without_private_paths
 
-__all__ = ["REDACTED", "Redactor", "file_holds_key", "holds_key", "mask_keys"]
+__all__ = ["REDACTED", "Redactor", "files_with_keys", "holds_key", "mask_keys"]
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 

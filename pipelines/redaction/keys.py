@@ -6,11 +6,14 @@ RE2 looks for hints, many times faster than `re` could, and the rules read only 
 import html
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from evalpack.redaction.rules import LABEL_HINT, SHAPE_HINT, labelled_spans, shaped_spans
+from evalpack.workers import core_count
 
 # Escapes of what a key is made of, and of "@". The other hints see through the rest.
 ESCAPE_HINT = r"(?i:(?:%(?:25)?|\\+u00|\\+x|&#x)(?:2[de]|3[0-9]|[46][0-9a-f]|[57][0-9a]|5f))+"
@@ -71,10 +74,22 @@ def keys_in(text: str | bytes) -> Iterator[str]:
                 yield window[start:end]
 
 
-def file_holds_key(path: Path) -> bool:
-    """Whether a JSON file holds a key."""
-    with path.open("rb") as file:  # whole lines at a time, as no JSON string spans two
-        return any(map(holds_key, iter(lambda: file.read(_SCANNED_BYTES) + file.readline(), b"")))
+def files_with_keys(paths: Iterable[Path]) -> list[Path]:
+    """Those of the JSON files that hold a key. Their blocks are searched on every core."""
+    blocks = [(path, at) for path in paths for at in range(0, path.stat().st_size, _SCANNED_BYTES)]
+    with ThreadPoolExecutor(core_count()) as threads:
+        found = compress(blocks, threads.map(_block_holds_key, blocks))
+        return list(dict.fromkeys(path for path, _ in found))
+
+
+def _block_holds_key(block: tuple[Path, int]) -> bool:
+    """A block has the lines that start in it, as no JSON string spans two."""
+    path, start = block
+    with path.open("rb") as file:
+        file.seek(max(start - 1, 0))
+        if start and not file.readline(_SCANNED_BYTES).endswith(b"\n"):
+            return False
+        return holds_key(file.read(start + _SCANNED_BYTES - 1 - file.tell()) + file.readline())
 
 
 def mask_keys(text: str) -> str:

@@ -37,6 +37,7 @@ SUFFIX = ".evalport.json"
 _CLOSING = b"  ]\n}\n"
 _SPOOLED_BYTES = 8 << 20  # more than this waits on disk
 _ROWS_PER_CHUNK = 64  # few enough to stay in the processor's cache
+_texts = attrgetter("input", "expected_output", "context", "retrieval_context")
 _grading_facts = attrgetter(*GRADING_FACTS)
 _encoder = msgspec.json.Encoder()
 
@@ -103,21 +104,21 @@ def start_suite_hash(suite: Suite) -> RowsHash:
 
 
 def hashed_cases(suite: Suite) -> Iterator[bytes]:
-    return RowsHash.chunks((case.id, case.graders, case_content(case)) for case in suite.test_cases)
+    cases = suite.test_cases
+    ids, graders = (map(attrgetter(name), cases) for name in ("id", "graders"))
+    return RowsHash.chunks(zip(ids, graders, case_contents(cases), strict=True))
 
 
-def case_content(case: TestCase) -> tuple[Any, ...]:
-    """All that a model or a grader reads of a case."""
-    facts = CaseFacts.of(case.metadata)
-    return (
-        case.input,
-        case.expected_output,
-        case.context,
-        case.retrieval_context,
-        reserved(case.metadata, AGGREGATION),
-        *_grading_facts(facts),
-        *filter(None, (facts.images, facts.tools)),  # so a case with neither keeps its hash
-    )
+def case_contents(cases: list[TestCase]) -> Iterator[tuple[Any, ...]]:
+    """All that a model or a grader reads of each case."""
+    for start in range(0, len(cases), _ROWS_PER_CHUNK):
+        chunk = cases[start : start + _ROWS_PER_CHUNK]
+        metadata = [case.metadata for case in chunk]
+        for case, facts in zip(chunk, CaseFacts.of_each(metadata), strict=True):
+            content = (*_texts(case), reserved(case.metadata, AGGREGATION), *_grading_facts(facts))
+            if facts.images or facts.tools:  # so a case with neither keeps its hash
+                content += tuple(filter(None, (facts.images, facts.tools)))
+            yield content
 
 
 def write_document(document: Suite | ResultSet, path: Path, inputs: Iterable[Path] = ()) -> None:

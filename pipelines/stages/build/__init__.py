@@ -54,9 +54,7 @@ def build_suites(
         (subsets,) if isinstance(subsets, str) else tuple(subsets), shots or 0, sample, seed
     )
     names = _names(benchmarks, demo)
-    build = partial(
-        _build, Path(out), None if mirror is None else Path(mirror), demo, variant, jobs
-    )
+    build = partial(_build, Path(out), None if mirror is None else Path(mirror), demo, variant)
     tasks = {name: found for name in names if (found := split_target(name))}
     if tasks and demo:
         raise InputError("a harness's task has no sample rows", "Leave out --demo.")
@@ -121,7 +119,7 @@ def _is_file_name(word: str) -> bool:
 
 
 def _build(
-    out: Path, mirror: Path | None, demo: bool, variant: Variant, jobs: int | None, name: str
+    out: Path, mirror: Path | None, demo: bool, variant: Variant, name: str
 ) -> list[BuiltSuite]:
     origin: Origin
     if not _is_file_name(name):
@@ -135,6 +133,4 @@ def _build(
 
         benchmark, origin = defined_benchmark(Path(name), mirror)
     prepared = [make_suite(benchmark, origin, task, variant) for task in benchmark.tasks]
-    return write_folder(
-        benchmark.name, origin.license(benchmark), origin.own_files, prepared, out, jobs
-    )
+    return write_folder(benchmark.name, origin.license(benchmark), origin.own_files, prepared, out)

@@ -2,7 +2,7 @@
 
 import filecmp
 from collections.abc import Sequence
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,12 @@ from evalpack.licenses.ledger import Entry
 from evalpack.licenses.notices import write_notices
 from evalpack.output.folder import Draft, draft_folder
 from evalpack.output.manifest import Manifest, read_manifest
-from evalpack.spec.documents import SUFFIX, case_content, read_suite, suite_hash, write_document
+from evalpack.spec.documents import SUFFIX, case_contents, read_suite, suite_hash, write_document
 from evalpack.spec.facts import SuiteFacts
 from evalpack.spec.model import JsonObject, Suite, case_graders
 from evalpack.stages.build.cases import RowNote
 from evalpack.stages.build.suites import PreparedSuite
 from evalpack.tables import write_cases_table
-from evalpack.workers import meanwhile
-
-_WORTH_A_CORE = 10_000  # cases
 
 
 class Changes(Struct):
@@ -52,12 +49,7 @@ class BuiltSuite(Struct, kw_only=True):
 
 
 def write_folder(
-    name: str,
-    entry: Entry,
-    own_files: Sequence[Path],
-    prepared: list[PreparedSuite],
-    out: Path,
-    jobs: int | None = 1,
+    name: str, entry: Entry, own_files: Sequence[Path], prepared: list[PreparedSuite], out: Path
 ) -> list[BuiltSuite]:
     folder = out / "suites" / "-".join([name, *max((each.labels for each in prepared), key=len)])
     with draft_folder(folder, own_files) as draft:
@@ -65,7 +57,7 @@ def write_folder(
         if earlier and earlier.get("benchmark") != name:
             fix = "Rename your benchmark, or choose another place with --out."
             raise InputError(f"holds {earlier.get('benchmark')}, not {name}", fix, folder)
-        built = [_write_suite(each, draft, folder, jobs) for each in prepared]
+        built = [_write_suite(each, draft, folder) for each in prepared]
         write_notices(draft.path, entry)
         counted = ("cases", "dropped", "mended")
         manifest = SuiteManifest(
@@ -83,17 +75,15 @@ def write_folder(
     return built
 
 
-def _write_suite(
-    prepared: PreparedSuite, draft: Draft, folder: Path, jobs: int | None
-) -> BuiltSuite:
+def _write_suite(prepared: PreparedSuite, draft: Draft, folder: Path) -> BuiltSuite:
     suite, stem = prepared.suite, safe_name(prepared.suite.id)
     new, final = draft.path / f"{stem}{SUFFIX}", folder / f"{stem}{SUFFIX}"
-    write_table = partial(write_cases_table, suite, draft.path / f"{stem}.parquet")
-    with meanwhile(write_table, jobs != 1 and len(suite.test_cases) > _WORTH_A_CORE) as table:
+    with ThreadPoolExecutor(1) as thread:  # Arrow compresses while we hash and write the JSON
+        table = thread.submit(write_cases_table, suite, draft.path / f"{stem}.parquet")
         content_hash = suite_hash(suite)
         suite.metadata = SuiteFacts(content_hash=content_hash).added_to(suite.metadata)
         write_document(suite, new)
-        table()
+        table.result()
     is_same = final.is_file() and filecmp.cmp(new, final, shallow=False)
     return BuiltSuite(
         id=suite.id,
@@ -123,4 +113,5 @@ def _changes(earlier: Path, suite: Suite) -> Changes | None:
 
 def _contents(suite: Suite) -> dict[str, Any]:
     graders = case_graders(suite)
-    return {case.id: (case_content(case), graders[case.id]) for case in suite.test_cases}
+    contents = zip(suite.test_cases, case_contents(suite.test_cases), strict=True)
+    return {case.id: (content, graders[case.id]) for case, content in contents}

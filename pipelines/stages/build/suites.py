@@ -15,7 +15,7 @@ from evalpack.ids import same_content
 from evalpack.licenses.notices import citation_of
 from evalpack.output.manifest import FileRecord
 from evalpack.spec.facts import SuiteFacts
-from evalpack.spec.model import SPEC_VERSION, Grader, JsonObject, Suite
+from evalpack.spec.model import SPEC_VERSION, Grader, JsonObject, Suite, TestCase
 from evalpack.spec.params import for_us_alone
 from evalpack.stages.build.cases import Examples, RowNote, SourceCase, SourceReader
 from evalpack.stages.build.origins import Origin, Samples
@@ -42,7 +42,7 @@ def make_suite(benchmark: Benchmark, origin: Origin, task: Task, variant: Varian
     chosen, variant = _chosen(task, variant, reader)
     examples = _examples(task, variant, shots)
     cases, graders, subsets, mended = [], dict[str, Grader](), set(), []
-    requires, shared = set[str](), set[str]()
+    requires, shared, may_have_twins = set[str](), set[str](), []
     for each in chosen:
         case, split, grader = each.case, each.split, each.case.answer.grader()
         if not same_content(graders.setdefault(grader.id, grader), grader):
@@ -54,6 +54,8 @@ def make_suite(benchmark: Benchmark, origin: Origin, task: Task, variant: Varian
             requires.update(name for name in ("images", "tools") if getattr(case, name))
             entry = entry if grader.type == "custom" else for_us_alone(grader)
         cases.append(each.test_case(entry, shown))
+        if not case.choices or len(set(map(str.strip, case.choices))) < len(case.choices):
+            may_have_twins.append(cases[-1])
         if isinstance(entry, str):
             shared.add(entry)
         if case.subset:
@@ -86,7 +88,7 @@ def make_suite(benchmark: Benchmark, origin: Origin, task: Task, variant: Varian
     source, inputs = facts.source or {}, reader.inputs + shots.inputs
     partial = f"{suite.id} cannot be published or compared with published scores: the mirror has"
     warnings = [f"{partial} {share}" for share in shortfalls.values()]
-    warnings += _warnings(suite, variant, len(subsets), reader, source)
+    warnings += _warnings(suite, variant, len(subsets), may_have_twins, reader, source)
     return PreparedSuite(
         suite, labels, source, len(subsets), inputs, reader.dropped, mended, warnings
     )
@@ -153,7 +155,12 @@ def _facts(benchmark: Benchmark, origin: Origin, task: Task, variant: Variant) -
 
 
 def _warnings(
-    suite: Suite, variant: Variant, kept: int, reader: SourceReader, source: JsonObject
+    suite: Suite,
+    variant: Variant,
+    kept: int,
+    may_have_twins: list[TestCase],
+    reader: SourceReader,
+    source: JsonObject,
 ) -> Iterator[str]:
     """`kept` is the number of subsets in the suite."""
     cases, subsets = len(suite.test_cases), len(variant.subsets or reader.subsets)
@@ -161,7 +168,7 @@ def _warnings(
         yield f"{suite.id} has only {counted(cases, 'case')}, and holds them all"
     elif variant.sample and kept < subsets:
         yield f"{suite.id} is too small for every subset to be in it: it has {kept} of {subsets}"
-    if ids := with_twin_answers(suite.test_cases):
+    if ids := with_twin_answers(may_have_twins):
         yield (
             f"{suite.id}: the right choice stands twice in {counted(len(ids), 'case')}, and only "
             f"the source's letter passes: {first_few(ids)}"
