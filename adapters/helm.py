@@ -16,8 +16,13 @@ from msgspec import Struct, field
 from evalpack.conversion.candidate import Candidate, once_per_file
 from evalpack.conversion.importing.harness import Sample
 from evalpack.conversion.importing.harness_files import run_name
-from evalpack.conversion.importing.harness_rows import asked, named_task, plain_metric
-from evalpack.conversion.importing.harness_sources import known_groups, known_source
+from evalpack.conversion.importing.harness_rows import (
+    asked,
+    known_groups,
+    known_source,
+    named_task,
+    plain_metric,
+)
 from evalpack.conversion.interface import Adapter, Match, ReadOptions, Run, ToolTask
 from evalpack.files.jsonfile import read_json
 from evalpack.ids import case_id, number_repeats

@@ -26,10 +26,10 @@ from evalpack.conversion.importing.harness_files import (
 from evalpack.conversion.importing.harness_rows import (
     as_prompt,
     asked,
+    known_groups,
     named_task,
     plain_metric,
 )
-from evalpack.conversion.importing.harness_sources import known_groups
 from evalpack.conversion.interface import Adapter, Match, ReadOptions, Run, ToolTask
 from evalpack.conversion.totals import TOLERANCE, GroupClaim
 from evalpack.conversion.totals.aggregates import mean, percentage

@@ -24,8 +24,8 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def canaries_in(data: bytes) -> set[str]:
-    known = {source.canary for source in _sources() if source.canary.encode() in data}
-    return {*known, *map(bytes.decode, _CANARY.findall(data))} - {""}
+    known = {source.canary.encode() for source in _sources()} - {b""}
+    return set(map(bytes.decode, (*filter(data.__contains__, known), *_CANARY.findall(data))))
 
 
 def searched(rows: Iterable[T], canaries: set[str]) -> Iterator[T]:

@@ -23,8 +23,8 @@ from numpy.typing import NDArray
 from evalpack.errors import InputError
 from evalpack.files.images import image_bytes
 from evalpack.files.parquetfile import append_table, parquet_writer
-from evalpack.spec.facts import CaseFacts, stored_facts
-from evalpack.spec.metadata import OURS
+from evalpack.spec.facts import CaseFacts
+from evalpack.spec.metadata import OURS, stored_facts
 from evalpack.spec.model import Suite, TestCase, joined_input
 
 if TYPE_CHECKING:
@@ -221,7 +221,9 @@ def records_frame(records: Sequence[msgspec.Struct], shape: type[msgspec.Struct]
     import pandas as pd
 
     rows = map(msgspec.structs.astuple, records)
-    return pd.DataFrame(rows, columns=list(shape.__struct_fields__))
+    frame = pd.DataFrame(rows, columns=list(shape.__struct_fields__))
+    numbers = (field.name for field in msgspec.structs.fields(shape) if field.type == float | None)
+    return frame.astype(dict.fromkeys(numbers, float))  # also where all are missing
 
 
 def _to_numpy(column: Any) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from evalpack.conversion.regex_syntax import dialect_syntax
 from evalpack.grading.lookup import defect_of, grader_module
 from evalpack.grading.matching import PatternError, matcher
 from evalpack.grading.patterns import with_twin_answers
-from evalpack.spec.facts import stored_facts
+from evalpack.spec.metadata import stored_facts
 from evalpack.spec.model import Grader, JsonObject, TestCase
 from evalpack.spec.params import MODEL_GRADERS, Custom, params_shape, runs_as
 from evalpack.wording import and_more

@@ -9,8 +9,7 @@ from typing import Any
 
 from evalpack.conversion.prompts import CONVERSATION, recorded_turns
 from evalpack.files.images import data_url
-from evalpack.spec.facts import stored_facts
-from evalpack.spec.metadata import OURS
+from evalpack.spec.metadata import OURS, stored_facts
 from evalpack.spec.model import JsonObject, TestCase, joined_input
 
 _FILE = r"\.(?i:png|jpe?g|gif|webp|bmp|tiff?|heic|avif|svg|wav|mp3|m4a|flac|ogg|mp4|mov|webm|avi)\b"

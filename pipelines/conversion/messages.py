@@ -10,7 +10,8 @@ from evalpack.conversion.prompts import message_text, recorded_turns
 from evalpack.errors import InputError
 from evalpack.providers.interface import Image, Message, Role
 from evalpack.providers.tools import api_name
-from evalpack.spec.facts import CaseFacts, stored_facts
+from evalpack.spec.facts import CaseFacts
+from evalpack.spec.metadata import stored_facts
 from evalpack.spec.model import JsonObject, Positive, Provider, TestCase
 
 _ROLES: dict[str, Role] = {

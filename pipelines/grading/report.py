@@ -10,12 +10,10 @@ from msgspec import Struct
 
 from evalpack.grading.agreement import Agreement
 from evalpack.grading.resultset import Outcomes
-from evalpack.scoring.derived import HARMONIC_MEAN, attempt_weights, smoothed_harmonic_mean
-from evalpack.scoring.tally import headline
+from evalpack.scoring.tally import HARMONIC_MEAN, attempt_weights, headline, smoothed_harmonic_mean
 from evalpack.spec.facts import ATTEMPTED, GroupFacts, RunFacts, SuiteFacts
 from evalpack.spec.metadata import PARTIAL, reserved
-from evalpack.spec.model import ResultSet, Suite, Summary
-from evalpack.spec.weights import case_weights
+from evalpack.spec.model import ResultSet, Suite, Summary, case_weights
 from evalpack.wording import Report, first_few_quoted
 
 _REASONS_SHOWN, _ERRORS_SHOWN = 5, 3

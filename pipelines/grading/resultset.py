@@ -19,8 +19,8 @@ from evalpack.spec.model import (
     ResultSet,
     Runner,
     Suite,
+    case_weights,
 )
-from evalpack.spec.weights import case_weights
 
 
 def pattern_gain(result: Result) -> int:

@@ -28,8 +28,7 @@ from evalpack.scoring.tally import Tally
 from evalpack.spec.documents import SUFFIX, RowSpool, encoded_rows, hashed_cases, start_suite_hash
 from evalpack.spec.facts import BenchmarkFacts, GroupFacts, ResultFacts, RunFacts, SuiteFacts, Total
 from evalpack.spec.metadata import PARTIAL
-from evalpack.spec.model import JsonObject, ResultSet, Suite
-from evalpack.spec.weights import case_weights
+from evalpack.spec.model import JsonObject, ResultSet, Suite, case_weights
 from evalpack.tables import write_cases_table
 
 _LISTED_ERRORS = 10

@@ -21,8 +21,7 @@ from evalpack.licenses.spdx import NO_LICENSE
 from evalpack.matching.questions import QuestionIndex
 from evalpack.spec.documents import read_suite, suite_hash
 from evalpack.spec.facts import BenchmarkFacts, CaseFacts, GroupFacts
-from evalpack.spec.model import SPEC_VERSION, JsonObject, Suite, TestCase
-from evalpack.spec.weights import case_weights
+from evalpack.spec.model import SPEC_VERSION, JsonObject, Suite, TestCase, case_weights
 
 _Renamed = dict[str, tuple[str, GroupFacts]]  # by a case's present id, its new one and its subset
 

@@ -23,8 +23,7 @@ from evalpack.scoring.statistics import CaseLayout, Floats, Indices, Mask
 from evalpack.scoring.table import joined
 from evalpack.spec.facts import RunFacts, Total
 from evalpack.spec.metadata import PARTIAL
-from evalpack.spec.model import Suite
-from evalpack.spec.weights import case_weights
+from evalpack.spec.model import Suite, case_weights
 from evalpack.tables import distinct, flags_of, groups_of, numbers_of, rows_where, texts_at
 
 _MANY_RESULTS = 100_000

@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalpack.scoring.benchmark import PASSED, CaseValues, LoadedBenchmark, Measure, ScoreScale
-from evalpack.scoring.derived import HARMONIC_MEAN, attempt_weights, smoothed_harmonic_mean
 from evalpack.scoring.metrics import (
     full_marks,
     headline_grader,
@@ -26,6 +25,7 @@ from evalpack.scoring.statistics import (
     pass_at_k,
     rate_estimate,
 )
+from evalpack.scoring.tally import HARMONIC_MEAN, attempt_weights, smoothed_harmonic_mean
 from evalpack.spec.facts import ATTEMPTED, RunFacts, Total
 from evalpack.spec.metadata import as_number
 from evalpack.spec.model import ResultSet

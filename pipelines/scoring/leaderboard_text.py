@@ -24,7 +24,7 @@ FLAGS = {
     "cut off": "some replies were cut off",
     "provisional": "a grader crashed or was not run",
     "totals differ": "the rows do not add up to the harness's total",
-    "total only": "as the harness reported it, with no rows to check",
+    "total only": "as the harness reported it, with no scored rows to check",
     "ours": "the harness gave the group no total, so this is ours",
     "different metric": "the runs in this column were scored by different metrics",
     "different prompts": "the runs in this column differ in shots, chat template or prompts",

@@ -124,12 +124,15 @@ def _run_score(
         grader = None if grader == "passed" or (is_pass_rate and benchmark.has_verdicts) else grader
     repeats = (each for each in repeat_scores(benchmark) if each.metric == metric)
     score = score_of(benchmark, grader) or next(repeats, None)
+    total = total_of(benchmark, score.metric) if score and not score.cases else None
     if score and not score.cases:
         _complete_total(score, benchmark)
     score = _graded(score, facts.primary)
     subsets = benchmark.subsets.unique().to_pylist() or [stored.tasks[0].subset]
     subset = subsets[0] if len(subsets) == 1 and stored.name != facts.benchmark else None
     caveats = caveats_of(benchmark, score, {} if subset else wanted.sizes)
+    if total and total.recomputed is None and benchmark.has_rows:
+        caveats.append(Caveat("total only", "its rows hold nothing to check this total by"))
     found = RunScore(run, stored.name, [stored], score, caveats, facts.benchmark, subset)
     if score and grader is None:
         found.shares = _case_shares(benchmark)

@@ -42,10 +42,9 @@ from evalpack.spec.discovery import DocumentFile, no_documents
 from evalpack.spec.documents import read_suite, under_any_head, with_cases_files
 from evalpack.spec.facts import RunFacts, Total
 from evalpack.spec.metadata import UNKNOWN_TIME, timestamp
-from evalpack.spec.model import JsonObject, ResultSet, Runner, RunProvider, Suite
+from evalpack.spec.model import JsonObject, ResultSet, Runner, RunProvider, Suite, case_weights
 from evalpack.spec.suite_index import RESULTS_SUFFIX, SUITE_SUFFIX, SuiteIndex, twin_of
 from evalpack.spec.tags import Tags
-from evalpack.spec.weights import case_weights
 from evalpack.tables import groups_of, numbers_of
 from evalpack.wording import warn_left_out
 

@@ -1,15 +1,16 @@
-"""Counts the table's rows for a summary, whose pass rate is over all results."""
+"""A summary's counts and means, which need no Arrow. Its pass rate is over all results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat, starmap
 from math import fsum
-from typing import Self
+from typing import Any, Self
 
 from evalpack.scoring.rows import ScoreRows, batches_of
 from evalpack.spec.model import GraderSummary, Result, Summary
 
 _FLAW_WORDS = {"truncated": "cut off", "empty": "empty", "unreadable": "unreadable"}
+HARMONIC_MEAN = "harmonic_mean"
 
 
 class Tally:
@@ -105,3 +106,17 @@ def flaws_text(counts: Mapping[str, int]) -> str:
             noun = "" if parts else " reply" if count == 1 else " replies"
             parts.append(f"{count:,}{noun} {word}")
     return ", ".join(parts)
+
+
+def attempt_weights(attempted: Any) -> dict[str, Any]:
+    """What the share correct is divided by, given the share attempted: a number, or one per case.
+
+    The harmonic mean of c and c / a is 2c / (1 + a).
+    """
+    return {"correct_of_attempted": attempted, "f_score": (1 + attempted) / 2}
+
+
+def smoothed_harmonic_mean(rates: Iterable[float]) -> float:
+    """BBEH's paper adds a point to each rate, so that one task at 0 does not make it 0."""
+    inverses = [1 / (rate + 0.01) for rate in rates]
+    return min(len(inverses) / fsum(inverses), 1.0)

@@ -11,15 +11,13 @@ import msgspec
 from msgspec import Struct
 
 from evalpack.errors import InputError
-from evalpack.spec.metadata import OURS
+from evalpack.spec.metadata import OURS, stored_facts
 from evalpack.spec.model import Grader, JsonObject, Weight
 
 TotalStatus = Literal["matches", "differs", "cannot be recomputed"]
 
 # The metric that tells a wrong answer from none, and gives the scores over attempted cases.
 ATTEMPTED = "attempted"
-
-_NONE: JsonObject = {}
 
 
 class Facts(Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -66,12 +64,6 @@ class Facts(Struct, omit_defaults=True, kw_only=True, gc=False):
         if not (own := msgspec.to_builtins(self)):
             return metadata
         return {**metadata, OURS: stored_facts(metadata) | own} if metadata else {OURS: own}
-
-
-def stored_facts(metadata: JsonObject | None) -> JsonObject:
-    """Only for code that treats every key alike."""
-    found = metadata.get(OURS) if metadata else None
-    return found if isinstance(found, dict) else _NONE
 
 
 class BenchmarkFacts(Facts, kw_only=True):

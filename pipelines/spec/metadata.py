@@ -22,8 +22,8 @@ UNKNOWN_TIME = "1970-01-01T00:00:00Z"
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
 
-def ours(metadata: JsonObject | None) -> JsonObject:
-    """What evalpack stored in `metadata`; empty for another tool's document."""
+def stored_facts(metadata: JsonObject | None) -> JsonObject:
+    """What `facts.py` has types for. Only for code that treats every key alike, or is hot."""
     found = metadata.get(OURS) if metadata else None
     return found if isinstance(found, dict) else {}
 
@@ -70,7 +70,7 @@ def native_number(graded: GraderResult) -> float | None:
     the other way, so the import stores the row's own perplexity beside it.
     """
     value = native_value(graded)
-    return as_number(ours(graded.metadata).get("value", value) if graded.metadata else value)
+    return as_number(stored_facts(graded.metadata).get("value", value))
 
 
 def is_unscored(result: Result) -> bool:

@@ -199,3 +199,15 @@ def case_graders(suite: Suite) -> CaseGraders:
         }
         for case in suite.test_cases
     }
+
+
+def case_weights(*suites: Suite) -> dict[str, float]:
+    """How much each case counts in a score, where not 1. Empty where all count alike."""
+    weights: dict[str, float] = {}
+    for suite in suites:
+        defaults = suite.config.defaults if suite.config else None
+        usual = 1.0 if defaults is None or defaults.weight is None else defaults.weight
+        weights |= {c.id: usual if c.weight is None else c.weight for c in suite.test_cases}
+    if len(set(weights.values())) < 2:
+        return {}
+    return {name: weight for name, weight in weights.items() if weight != 1}

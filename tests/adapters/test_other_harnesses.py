@@ -205,7 +205,9 @@ def test_options_chosen_by_perplexity_need_no_details(total, outcomes, tmp_path)
 @pytest.mark.parametrize(("total", "share"), [(40.0, 0.4), (0.5, 0.005)])
 def test_an_opencompass_total_is_in_percent_however_small(total, share, tmp_path):
     run = opencompass(tmp_path, {"quiz": [ROW]}, {"accuracy": total})
-    assert list(evalpack.scores(run.folder)["value"]) == [pytest.approx(share)]
+    table = evalpack.scores(run.folder)
+    assert list(table["value"]) == [pytest.approx(share)]
+    assert list(table["flags"]) == [["total only"]]
 
 
 @pytest.mark.parametrize(("split", "benchmark"), [("test", "arc-challenge"), ("dev", None)])

@@ -6,7 +6,7 @@ from evalpack.grading.engine import Answer, Engine
 from evalpack.grading.patterns import letter_grader
 from evalpack.scoring.tally import Tally
 from evalpack.spec.facts import ResultFacts
-from evalpack.spec.metadata import AGGREGATION, is_unscored, ours
+from evalpack.spec.metadata import AGGREGATION, is_unscored, stored_facts
 from evalpack.spec.model import GraderResult, Result, ResultError
 from tests.support.suites import WITH_READER, case, grader, suite
 
@@ -106,8 +106,8 @@ def test_errors_missing_unreadable_and_wrong_answers_are_told_apart():
     assert [is_unscored(result) for result in results] == [True, True, False, False]
     assert errored.grader_results[0].score is missing.grader_results[0].score is None
     copied = {"subset": "s", "cluster": "c"}
-    assert ours(wrong.metadata) == {**copied, "answer": "C"}
-    assert ours(unreadable.metadata) == {**usage["evalpack"], **copied, "unreadable": True}
+    assert stored_facts(wrong.metadata) == {**copied, "answer": "C"}
+    assert stored_facts(unreadable.metadata) == {**usage["evalpack"], **copied, "unreadable": True}
     assert (unreadable.duration_ms, unreadable.metadata["openeval.cost"]) == (7, 0.5)
 
 

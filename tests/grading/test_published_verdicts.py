@@ -11,7 +11,7 @@ from evalpack.grading.engine import Answer, Engine
 from evalpack.grading.patterns import LETTERS, letter_grader
 from evalpack.grading.reader import Question, is_same, read
 from evalpack.spec.documents import read_suite
-from evalpack.spec.metadata import ours
+from evalpack.spec.metadata import stored_facts
 from evalpack.spec.model import case_graders
 from tests.support.regex_engines import in_both
 
@@ -22,7 +22,7 @@ def verdicts(cli, shared, folder, name, rows):
     """The reader's and the patterns', on a suite built from the mirror. Node and RE2 agree."""
     cli("build", name, "--mirror", shared / "mirror", "--out", folder)
     suite = read_suite(folder / "suites" / name)
-    facts = {case.id: ours(case.metadata) for case in suite.test_cases}
+    facts = {case.id: stored_facts(case.metadata) for case in suite.test_cases}
     ids = {(found.get("subset"), found["row"]): case_id for case_id, found in facts.items()}
     answers = [Answer(ids[row.get("task"), row["row"]], row["output"]) for row in rows]
     results, graders = Engine(suite).grade(answers), case_graders(suite)

@@ -13,6 +13,10 @@ OPTIONS = "A. one\nB. two\nC. three\nD. four"
 # Each reply, under the one answer that it gives. None is for replies that give no answer.
 LETTER_REPLIES = {
     "B": [
+        *("Many would say the answer is A, but it is B.", "I doubt that A is right, so it is B."),
+        "Answer: B\n\nSome might say the answer is A, but one is odd.",
+        "The answer is B. It would be wrong to say the answer is A.",
+        *("I would say the answer is B.", "I don't think A fits, so the answer is B."),
         *("B is correct.", "**Option B** is the correct answer.", "Correct Option: B"),
         *("Answer: ✅ B", "Answer: B✅", "Final answer → B", "Answer: B; it is even"),
         *("The answer is most likely B.", "The answer here is clearly B", "Answer: B—two"),
@@ -61,6 +65,9 @@ LETTER_REPLIES = {
         "Answer: B\nCorrect Option: C",
     ],
     None: [
+        *("It is not true that B is correct.", "I doubt that B is right."),
+        *("I don't think B is correct.", "I do not believe it is (B).", "I doubt the answer is B."),
+        *("Neither A nor B is correct.", "The answer can't be B."),
         *("Answer: B; C", "B is correct only if x > 0", "Answer: A; B; C; D"),
         *("", " \n", "Answer: A or B", "Answer: B or C", "Answer: (B) or (C)", "Answer: B/C"),
         *("Answer: B, C", "Answer: B (or maybe C)", "Answer: B and C", "B or C", "answer: b or c"),
@@ -432,6 +439,7 @@ def test_the_start_of_a_word_at_the_edge_of_what_is_read_is_no_letter(opening):
     [
         (CITIES, "I doubt that NASA is correct.", 4 * REACH),
         (Question("word", YES_NO), "We went to the casino, with", REACH),
+        (Question("word", YES_NO), "They voted no, with", REACH),
     ],
 )
 def test_the_end_of_a_word_at_the_edge_of_what_is_read_is_no_answer(question, start, reach):

@@ -8,7 +8,7 @@ import pytest
 from evalpack.grading.engine import Answer, Engine
 from evalpack.grading.patterns import number_grader
 from evalpack.spec.documents import read_results, read_suite
-from evalpack.spec.metadata import AGGREGATION, ours
+from evalpack.spec.metadata import AGGREGATION, stored_facts
 from tests.support.official import assert_official
 from tests.support.runs import RunCopy, import_one
 from tests.support.suites import WITH_READER, case, grader, saved, suite
@@ -34,7 +34,9 @@ def graded(cli, folder, document):
 
 def test_a_result_says_what_was_read_and_who_decided(cli, tmp_path):
     printed, results = graded(cli, tmp_path, SUMS)
-    assert {name: (result.passed, ours(result.metadata)) for name, result in results.items()} == {
+    assert {
+        name: (result.passed, stored_facts(result.metadata)) for name, result in results.items()
+    } == {
         "aside": (True, {"answer": "26"}),
         "wrong": (False, {"answer": "23"}),
         "thinking": (False, {"truncated": True}),
@@ -109,4 +111,4 @@ def test_an_import_counts_reasoning_that_never_ends_as_cut_off(tmp_path):
             row["resps"] = [["<think>It may be"]]
     run.write_rows("word_problems", rows)
     results = import_one(run.folder, tmp_path / "out").results("word_problems")["results"]
-    assert sum("truncated" in ours(result.get("metadata")) for result in results) == 1
+    assert sum("truncated" in stored_facts(result.get("metadata")) for result in results) == 1

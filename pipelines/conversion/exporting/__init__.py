@@ -27,8 +27,8 @@ from evalpack.conversion.messages import (
     unsendable,
 )
 from evalpack.files.writing import replacing, write_file
-from evalpack.spec.facts import SuiteFacts, stored_facts
-from evalpack.spec.metadata import AGGREGATION, OURS
+from evalpack.spec.facts import SuiteFacts
+from evalpack.spec.metadata import AGGREGATION, OURS, stored_facts
 from evalpack.spec.model import Grader, JsonObject, Suite, TestCase, joined_input
 
 # Among a tool's own fields: its free metadata under keys that mean something in a case.

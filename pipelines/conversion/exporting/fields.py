@@ -9,8 +9,8 @@ from evalpack.conversion.exporting import free_metadata
 from evalpack.conversion.losses import Fate, Losses
 from evalpack.conversion.prompts import original_id
 from evalpack.grading.lookup import reader_for
-from evalpack.spec.facts import CaseFacts, SuiteFacts, stored_facts
-from evalpack.spec.metadata import AGGREGATION, OURS, reserved
+from evalpack.spec.facts import CaseFacts, SuiteFacts
+from evalpack.spec.metadata import AGGREGATION, OURS, reserved, stored_facts
 from evalpack.spec.model import Grader, JsonObject, Record, ResultSet, Suite
 
 # The export's manifest holds these, whatever the format.

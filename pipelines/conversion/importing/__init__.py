@@ -5,7 +5,6 @@ verdicts         a native value as a score; the deciding metric; a row's verdict
 harness          feeds the builder from samples and metrics, for tools with no pass flags
 harness_rows     a task, its attempts and pass@k, for harnesses that log no task's config
 harness_files    the folders, time stamps and printed values of a harness's files
-harness_sources  the data sets behind the names that harnesses give their own tasks
 cleaning         takes keys and private paths out of a task
 cells            the cells and columns of a table of results
 """

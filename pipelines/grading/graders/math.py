@@ -24,7 +24,7 @@ from evalpack.grading.contract import (
     unscored,
 )
 from evalpack.grading.patterns import ALSO
-from evalpack.grading.reader.afterthoughts import after_correction, after_refusal, first_turn
+from evalpack.grading.reader.afterthoughts import affirmed_part, after_correction, first_turn
 from evalpack.grading.reader.statements import REACH, Question, inside_braces, statements
 from evalpack.spec.model import Grader
 from evalpack.workers import core_count
@@ -102,7 +102,7 @@ def _final_part(said: str) -> str:
             return re.sub(r"√(\d+)", r"\\sqrt{\1}", line)
     if boxes and corrected is None:
         return rf"\boxed{{{', '.join(dict.fromkeys(boxes))}}}"
-    return after_refusal(corrected if boxes and corrected is not None else rest, Question("text"))
+    return affirmed_part(corrected if boxes and corrected is not None else rest, Question("text"))
 
 
 def obstacle(grader: Grader, options: GradeOptions) -> str | None:

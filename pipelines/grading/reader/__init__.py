@@ -12,8 +12,8 @@ from typing import Any
 
 from . import letters, numbers, phrases
 from .afterthoughts import (
+    affirmed_part,
     after_correction,
-    after_refusal,
     ends_as_a_prompt,
     first_turn,
     is_still_thinking,
@@ -57,7 +57,7 @@ def read(reply: str, question: Question, *, cut_off: bool = False) -> str | None
             return (answer if corrected is None else unstated(corrected, question)) or None
     if cut_off:  # as with a limit of one token, which leaves room for the answer alone
         said = opening[0] if (opening := _LONE_OPENING.match(said)) else ""
-    said = after_refusal(said, question)
+    said = affirmed_part(said, question)
     corrected = after_correction(said)
     return (corrected and unstated(corrected, question)) or unstated(said, question) or None
 

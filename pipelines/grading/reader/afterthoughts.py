@@ -2,7 +2,7 @@
 
 import re
 
-from .statements import REACH, Question, last_part, statements
+from .statements import DISOWNED, REACH, Question, last_part, statements
 
 _DOUBT = r"\b(?:wait|actually|oops|hold on|on (?:second thought|reflection)|edit(?=:))\b"
 # It withdraws the answer, whatever follows.
@@ -59,9 +59,10 @@ def is_still_thinking(said: str) -> bool:
     return bool(re.search(rf"(?i){_DOUBT}|\b(?:but|hmm|let me|alternatively)\b", said))
 
 
-def after_refusal(said: str, question: Question) -> str:
-    """What follows the last sentence that declines. "None of the above" may be an option."""
-    offered = "\n".join(question.options).lower()
+def affirmed_part(said: str, question: Question) -> str:
+    """What follows the last sentence that declines, less the clauses that it does not stand by."""
+    said = re.sub(f"(?i){DISOWNED}", lambda clause: " " * len(clause[0]), said)
+    offered = "\n".join(question.options).lower()  # "None of the above" may be an option
     ends = [one.end() for one in _REFUSAL.finditer(said) if one[1].lower() not in offered]
     return said[ends[-1] :] if ends else said
 

@@ -63,7 +63,7 @@ _CONCLUDING = re.compile(
 )
 _DENYING = re.compile(
     r"(?i)\b(?:(?:wrong|incorrect) (?:one|option|choice|answer)|(?:is|are) (?:wrong|incorrect)"
-    r"|rule[ds]? out|eliminate|(?:cannot be|not) (?:option )?\(?(?-i:[A-Z])\b"
+    r"|rule[ds]? out|eliminate|(?:can(?:not|'t) be|not) (?:option )?\(?(?-i:[A-Z])\b"
     r"|not (?:the )?(?:correct|right|best))|^\W{0,4}(?:if|however|although|while|the other)\b"
 )
 # The stop of the label "B." ends no sentence.

@@ -39,11 +39,19 @@ _STATEMENT = re.compile(
 )
 _CLOSING = re.compile(r'(?i)</(?:final[_ ])?answer>|<\|end_of_box\|>|"?\s*,\s*"\w+":|"\s*\}')
 _FIELD = re.compile(r"(?i)(?:final.?)?answer(?:.?choice|.?letter)?|result|choice")
+# The rest of the clause is denied, or is someone else's view.
+DISOWNED = (
+    r"\b(?:I (?:doubt|do(?:n't| not) (?:think|believe))|(?:not true|not the case) that"
+    r"|(?:(?:some|many|others|you|one) (?:might|may)|(?:some|many) would|(?:wrong|mistake is) to)"
+    r" (?:say|argue|expect|guess|think)|neither \W?(?-i:[A-Z])\W? nor)\b"
+    r"(?:(?! (?:but|so|and|thus|therefore|hence) )[^,;:.!?\n]){0,80}\w{0,30}"
+)
 # These two are looked for just before a statement.
 _ABOUT_ANOTHER = re.compile(
     r"(?i)\b(?:each|every|wrong|incorrect|tempting|other|(?:next|second)[- ]best"
     r"|in|to|earlier|previous|(?<!on )this"
     r"|(?:check|verify)(?:ing)? (?:the|our|my)|(?:thought|(?<!I )think) (?:that )?the) \Z"
+    rf"|{DISOWNED}\Z"
 )
 _SUPPOSING = re.compile(
     r"(?i)(?:\b(?:if|otherwise|unless|had|suppose)\b|\((?=[a-z]))[^.!?\n)]*\b[a-z]+ \Z"
@@ -115,8 +123,8 @@ def within_reach(text: str, start: int = 0) -> str:
 
 
 def last_part(text: str, length: int = REACH) -> str:
-    """Less a word that the limit cuts: the end of "casino" is not a "no"."""
-    return re.sub(r"\A\w+", "", text[-length - 1 :]) if len(text) > length else text
+    """Where it is cut, it opens with a neutral word: not mid-sentence on "no", nor in "casino"."""
+    return re.sub(r"\A\w*", "more", text[-length - 1 :]) if len(text) > length else text
 
 
 def answer_field(said: str) -> str | None:

@@ -22,8 +22,7 @@ from evalpack.scoring.runs import find_runs
 from evalpack.sources.hashes import hashes_of
 from evalpack.spec.documents import SUFFIX, read_suite
 from evalpack.spec.facts import CaseFacts, SuiteFacts
-from evalpack.spec.model import JsonObject, Suite, joined_input
-from evalpack.spec.weights import case_weights
+from evalpack.spec.model import JsonObject, Suite, case_weights, joined_input
 from evalpack.stages.publish.card import FOLDER, SCORERS
 from evalpack.stages.publish.checks import CheckResults
 from evalpack.stages.publish.record import Publication, configs_of, origin_of

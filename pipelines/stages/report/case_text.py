@@ -17,8 +17,8 @@ from evalpack.redaction import Redactor, holds_key, mask_keys
 from evalpack.scoring.metrics import is_placeholder
 from evalpack.scoring.rows import ScoreRows, has_value
 from evalpack.scoring.text import value_text
-from evalpack.spec.facts import CaseFacts, ResultFacts, Tool, stored_facts
-from evalpack.spec.metadata import OURS, is_unscored, native_number
+from evalpack.spec.facts import CaseFacts, ResultFacts, Tool
+from evalpack.spec.metadata import OURS, is_unscored, native_number, stored_facts
 from evalpack.spec.model import GraderResult, JsonObject, Result, Suite, TestCase
 
 # "measured" has a value, such as a perplexity, and neither passes nor fails.
