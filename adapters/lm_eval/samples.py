@@ -60,8 +60,13 @@ def _requests(arguments: Any) -> list[list[Any]]:
 
 
 def _in_order(numbered: JsonObject) -> list[Any]:
-    """Keys count up, as `gen_args_9` and `gen_args_10`, but a copy may have sorted them as text."""
-    return [numbered[key] for key in sorted(sorted(numbered), key=len)]
+    return list(map(numbered.get, _counting_up(*numbered)))
+
+
+@lru_cache(maxsize=64)  # every row has the same few
+def _counting_up(*keys: str) -> list[str]:
+    """As `gen_args_9` and `gen_args_10`, which a copy may have sorted as text."""
+    return sorted(sorted(keys), key=len)
 
 
 def _prompt(logged: Any) -> str | list[JsonObject]:
