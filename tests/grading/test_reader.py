@@ -17,6 +17,8 @@ LETTER_REPLIES = {
         "Answer: B\n\nSome might say the answer is A, but one is odd.",
         "The answer is B. It would be wrong to say the answer is A.",
         *("I would say the answer is B.", "I don't think A fits, so the answer is B."),
+        *("I would pick B. I would never pick A.", "It is B. Do not choose A."),
+        "The text does not say that one is even which means the answer is B.",
         *("B is correct.", "**Option B** is the correct answer.", "Correct Option: B"),
         *("Answer: ✅ B", "Answer: B✅", "Final answer → B", "Answer: B; it is even"),
         *("The answer is most likely B.", "The answer here is clearly B", "Answer: B—two"),
@@ -68,6 +70,7 @@ LETTER_REPLIES = {
         *("It is not true that B is correct.", "I doubt that B is right."),
         *("I don't think B is correct.", "I do not believe it is (B).", "I doubt the answer is B."),
         *("Neither A nor B is correct.", "The answer can't be B."),
+        *("I wouldn't choose B.", "You should not select B.", "I would not say the answer is B."),
         *("Answer: B; C", "B is correct only if x > 0", "Answer: A; B; C; D"),
         *("", " \n", "Answer: A or B", "Answer: B or C", "Answer: (B) or (C)", "Answer: B/C"),
         *("Answer: B, C", "Answer: B (or maybe C)", "Answer: B and C", "B or C", "answer: b or c"),
@@ -98,6 +101,7 @@ YES_NO_REPLIES = {
         *("Based on the passage, yes.", '{"answer": true}'),
         *("It says so.\n\n**Yes**", "Therefore, yes.", "The answer would be yes, I think."),
         "Answer: yes. Otherwise the answer would be no.",
+        *("I would never say no. Yes.", "I'd never say no, so yes."),
     ],
     "no": [
         *("no", "No, it is not.", "So the answer is no.", "Answer: yes\nAnswer: No"),
@@ -108,6 +112,7 @@ YES_NO_REPLIES = {
             *("", "yes or no", "yes, no", "no, yes", "Yes\nNo", "- Yes\n- No", "Answer: yes/no"),
             "yes no",
         ),
+        *("I wouldn't say no.", "The passage does not say yes.", "I can't say yes."),
         *("No one knows.", "Yesterday", "Answer: not sure", "Answer: no idea", "Answer: yes no"),
         f"Is it?\nAnswer: yes\n\nAnd this?\n\n{phrase_instruction(YES_NO)}",
     ],
@@ -457,3 +462,10 @@ def test_a_megabyte_of_repetition_is_read(question):
     for unit in HOSTILE:
         filler = unit * (1_000_000 // len(unit))
         assert read(f"Answer: {filler}", question) != last or unit in ("Lima ", "B) x\n")
+
+
+@pytest.mark.parametrize("denial", ["I would not say", "I doubt it is", "Some might guess"])
+@pytest.mark.parametrize("number", ["18", "18.5", "1,800"])
+def test_no_part_of_a_denied_number_is_read(denial, number):
+    assert read(f"It is 20. {denial} {number}.", Question("number")) == "20"
+    assert read(f"{denial} {number}.", Question("number")) is None

@@ -43,8 +43,10 @@ _FIELD = re.compile(r"(?i)(?:final.?)?answer(?:.?choice|.?letter)?|result|choice
 DISOWNED = (
     r"\b(?:I (?:doubt|do(?:n't| not) (?:think|believe))|(?:not true|not the case) that"
     r"|(?:(?:some|many|others|you|one) (?:might|may)|(?:some|many) would|(?:wrong|mistake is) to)"
-    r" (?:say|argue|expect|guess|think)|neither \W?(?-i:[A-Z])\W? nor)\b"
-    r"(?:(?! (?:but|so|and|thus|therefore|hence) )[^,;:.!?\n]){0,80}\w{0,30}"
+    r" (?:say|argue|expect|guess|think)|neither \W?(?-i:[A-Z])\W? nor"
+    r"|(?:never|(?<!can )not|(?:would|should|do|does)n't) (?:say|choose|select|pick|go with))\b"
+    r"(?:(?! (?:but|so|and|thus|therefore|hence|which means) )(?:[^,;:.!?\n]|[.,](?=\d))){0,80}"
+    r"\w{0,30}"
 )
 # These two are looked for just before a statement.
 _ABOUT_ANOTHER = re.compile(
