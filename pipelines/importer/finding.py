@@ -103,7 +103,8 @@ class Finder:
                 continue
             for run in runs:
                 claimed.update(run.inputs)
-                found.append(FoundRun(adapter.name, self._label(path), path, run))
+                source = path if match is Match.LEAD else self._folder_of(run, path)
+                found.append(FoundRun(adapter.name, self._label(source), path, run))
         # Once an archive's allowance is spent, each archive inside it fails alike.
         self.errors += dict.fromkeys(e for path, e in self._broken.items() if path not in claimed)
         self.passed_over += [self._label(p) for p in self._unrecognised if p not in claimed]
@@ -121,6 +122,11 @@ class Finder:
                 inside = path.relative_to(root).parts
                 return "/".join((self._labels[root].rstrip("/"), *inside))
         return str(path)
+
+    def _folder_of(self, run: Run, part: Path) -> Path:
+        """No one file stands for a run in equal parts, unless it is all that the user named."""
+        shared = Path(os.path.commonpath([part, *run.inputs]))
+        return shared if any(map(shared.is_relative_to, self._labels)) else part
 
     def _seen_under(self, path: Path) -> bool:
         return any(seen.is_relative_to(path) for seen in (*self._matches, *self._broken))

@@ -139,6 +139,15 @@ def test_evalscope_keeps_the_prompt_apart_from_the_reply(version, shared, tmp_pa
     assert row["actual_output"] == "It is Tuesday"
 
 
+def test_a_run_in_equal_parts_is_named_by_its_folder(copy_of, tmp_path):
+    folder = copy_of("evalscope/ignored-error")
+    (root,) = (reports.parent for reports in folder.rglob("reports"))
+    one_file = min(folder.rglob("*.jsonl"))
+    for given, source in ((folder, root), (one_file, one_file)):
+        (run,) = evalpack.import_files(given, out=tmp_path / "out").imported
+        assert run.source == str(source)
+
+
 def test_evalscope_predictions_alone_are_unscored_replies(tmp_path):
     reply = {"role": "assistant", "content": "It is 42."}
     output = {"choices": [{"message": reply, "stop_reason": "max_tokens"}]}
