@@ -10,6 +10,7 @@ from lighteval.models.dummy.dummy_model import DummyModel, DummyModelConfig
 from lighteval.models.model_output import ModelResponse
 from lighteval.pipeline import ParallelismManager, Pipeline, PipelineParameters
 from lighteval.tasks.prompt_manager import PromptManager
+from lighteval.tasks.requests import SamplingMethod
 from lighteval.utils.utils import as_list
 
 out, *names = sys.argv[1:]
@@ -42,5 +43,9 @@ for name in names:
     job = Pipeline(name, options, EvaluationTracker(f"{out}-logs"), model=model)
     job.evaluate()
     totals = job.get_results()["results"]["all"]
+    # A likelihood is the dummy model's random draw, which no reply can give.
+    for metric in (metric for task in job.tasks_dict.values() for metric in task.metrics):
+        if metric.category is SamplingMethod.LOGPROBS:
+            totals.pop(metric.metric_name, None)
     found[name] = {"asked": asked, "totals": {k: v for k, v in totals.items() if "stderr" not in k}}
 Path(out).write_text(json.dumps(found, default=float))
