@@ -116,17 +116,18 @@ class Finder:
         file = self._label(error.file) if isinstance(error.file, Path) else error.file
         return str(EvalpackError(error.cause, error.fix, file, error.place))
 
+    def _labelled_root(self, path: Path) -> Path | None:
+        return next((root for root in (path, *path.parents) if root in self._labels), None)
+
     def _label(self, path: Path) -> str:
-        for root in (path, *path.parents):
-            if root in self._labels:
-                inside = path.relative_to(root).parts
-                return "/".join((self._labels[root].rstrip("/"), *inside))
+        if root := self._labelled_root(path):
+            return "/".join((self._labels[root].rstrip("/"), *path.relative_to(root).parts))
         return str(path)
 
     def _folder_of(self, run: Run, part: Path) -> Path:
         """No one file stands for a run in equal parts, unless it is all that the user named."""
         shared = Path(os.path.commonpath([part, *run.inputs]))
-        return shared if any(map(shared.is_relative_to, self._labels)) else part
+        return shared if self._labelled_root(shared) else part
 
     def _seen_under(self, path: Path) -> bool:
         return any(seen.is_relative_to(path) for seen in (*self._matches, *self._broken))
