@@ -18,6 +18,10 @@ LETTER_REPLIES = {
         "The answer is B. It would be wrong to say the answer is A.",
         *("I would say the answer is B.", "I don't think A fits, so the answer is B."),
         *("I would pick B. I would never pick A.", "It is B. Do not choose A."),
+        *("It is B. I didn't choose A.", "It is B. I won't pick A.", "It is B. I can't choose A."),
+        *("It is B. I couldn't really select A.", "It is B. I'm not going to pick A."),
+        *("It is B. I cannot pick (A).", "It is B. I can not say the answer is A, so it is B."),
+        "Since the text doesn't say that one is even the answer is B.",
         "The text does not say that one is even which means the answer is B.",
         *("B is correct.", "**Option B** is the correct answer.", "Correct Option: B"),
         *("Answer: ✅ B", "Answer: B✅", "Final answer → B", "Answer: B; it is even"),
@@ -71,6 +75,9 @@ LETTER_REPLIES = {
         *("I don't think B is correct.", "I do not believe it is (B).", "I doubt the answer is B."),
         *("Neither A nor B is correct.", "The answer can't be B."),
         *("I wouldn't choose B.", "You should not select B.", "I would not say the answer is B."),
+        *("Option B looks good. I can't say which.", "Option B looks good. I can't pick one."),
+        *("I can't choose A or B.", "As I would not say the answer is B, I pass."),
+        "I can't say the answer is B.",
         *("Answer: B; C", "B is correct only if x > 0", "Answer: A; B; C; D"),
         *("", " \n", "Answer: A or B", "Answer: B or C", "Answer: (B) or (C)", "Answer: B/C"),
         *("Answer: B, C", "Answer: B (or maybe C)", "Answer: B and C", "B or C", "answer: b or c"),
@@ -105,7 +112,7 @@ YES_NO_REPLIES = {
     ],
     "no": [
         *("no", "No, it is not.", "So the answer is no.", "Answer: yes\nAnswer: No"),
-        r"\boxed{\text{no}}",
+        *(r"\boxed{\text{no}}", "As the passage does not say it is legal the answer is no."),
     ],
     None: [
         *(
@@ -132,7 +139,7 @@ NUMBER_REPLIES = {
         ],
     ),
     ("1200", "en"): (
-        ["1200", "1,200", "1 200", "1{,}200", r"1,\!200", r"1\,200.0"],
+        ["1200", "1,200", "1 200", "1'200", "1’200", "1{,}200", r"1,\!200", r"1\,200.0"],
         ["1.200", "11,200", "12,00"],
     ),
     ("200", "en"): (
@@ -462,6 +469,20 @@ def test_a_megabyte_of_repetition_is_read(question):
     for unit in HOSTILE:
         filler = unit * (1_000_000 // len(unit))
         assert read(f"Answer: {filler}", question) != last or unit in ("Lima ", "B) x\n")
+
+
+@pytest.mark.parametrize(
+    ("question", "replies"),
+    [(Question("letter", [""] * 4), LETTER_REPLIES), (Question("word", YES_NO), YES_NO_REPLIES)],
+)
+def test_a_curly_apostrophe_reads_as_a_straight_one(question, replies):
+    for reply in (one for listed in replies.values() for one in listed if "'" in one):
+        assert read(reply.replace("'", "’"), question) == read(reply, question), reply
+
+
+def test_a_listed_word_with_a_curly_apostrophe_is_read():
+    question = Question("word", ("agree", "don’t care"))
+    assert read("Answer: don't care", question) == read("don’t care", question) == "don’t care"
 
 
 @pytest.mark.parametrize("denial", ["I would not say", "I doubt it is", "Some might guess"])

@@ -39,6 +39,8 @@ def read(reply: str, question: Question, *, cut_off: bool = False) -> str | None
     """A reply that was `cut_off` has an answer only where it had settled on one."""
     if not (whole := without_reasoning(reply.removeprefix(question.prompt))):
         return None
+    if question.kind != "text":  # which is given back as it was written
+        whole = whole.replace("’", "'")
     said = first_turn(whole, letters.other_options(whole, question.options))
     if answer := _plain_answer(said.rpartition("\n")[2], question):
         return answer

@@ -2,7 +2,7 @@
 
 import re
 
-from .statements import DISOWNED, REACH, Question, last_part, statements
+from .statements import CHOOSING, DISOWNED, REACH, Question, last_part, statements
 
 _DOUBT = r"\b(?:wait|actually|oops|hold on|on (?:second thought|reflection)|edit(?=:))\b"
 # It withdraws the answer, whatever follows.
@@ -24,12 +24,17 @@ _NEW_CONCLUSION = re.compile(
 # It takes the rest of its sentence with it, unless that goes on with a "but".
 _REFUSAL = re.compile(
     r"\b((?:cannot|can't|can not|unable to|impossible to|not possible to|won't) (?:be )?"
-    r"(?:\w+ly )?(?:determine|answer|say|tell|help|assist|decide|choose|solve|provide an?)"
+    rf"(?:\w+ly )?(?:{CHOOSING}|determine|answer|tell|help|assist|decide|solve|provide an?)"
     r"|(?:(?:not|isn't|don't) (?:have )?enough|insufficient) information"
     r"|I(?: am|'m) not sure(?! \w+ you)|I do(?:n't| not) know"
     r"|none of (?:the|these) (?:\w+ )?(?:options|choices|answers|above)|not (?:listed )?among the)"
     r"(?:(?!\bbut )[^.!?\n])*[.!?]?",
     re.IGNORECASE,
+)
+# "I can't say" declines the whole question, where "I can't pick A" turns down one option.
+_DECLINING = (
+    rf"(?:can ?not|can't|won't)(?: \w+ly)? (?:{CHOOSING})"
+    r"(?!(?: the answer is| it is)? \W?(?-i:[A-HJ-Z])\b(?! or))"
 )
 # How our prompts end.
 _INSTRUCTION = r'with "Answer: <(?:letter|number|word|text)>"(?:, [^\n]{1,400})?\.'
@@ -61,7 +66,7 @@ def is_still_thinking(said: str) -> bool:
 
 def affirmed_part(said: str, question: Question) -> str:
     """What follows the last sentence that declines, less the clauses that it does not stand by."""
-    said = re.sub(f"(?i){DISOWNED}", lambda clause: " " * len(clause[0]), said)
+    said = re.sub(f"(?i)(?!{_DECLINING}){DISOWNED}", lambda clause: " " * len(clause[0]), said)
     offered = "\n".join(question.options).lower()  # "None of the above" may be an option
     ends = [one.end() for one in _REFUSAL.finditer(said) if one[1].lower() not in offered]
     return said[ends[-1] :] if ends else said

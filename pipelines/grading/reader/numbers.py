@@ -7,8 +7,8 @@ from .statements import NO_ANSWER, REACH, Question, Statement, last_part, unwrap
 
 DECIMAL_COMMA = ("de", "es", "fr", "ru")
 
-# 1,200,000 or 1 200 000, and India's 12,00,000.
-_GROUPED = r"(?:\d{1,3}(?:[,\u2009 ]\d{3}){1,20}|\d{1,2}(?:,\d\d){1,20},\d{3})(?!\d)"
+# 1,200,000, 1 200 000 or 1'200'000, and India's 12,00,000.
+_GROUPED = r"(?:\d{1,3}(?:[,'\u2009 ]\d{3}){1,20}|\d{1,2}(?:,\d\d){1,20},\d{3})(?!\d)"
 _NUMBER = re.compile(
     r"(?P<minus>(?<![\w)])[-−–][$€£¥\\]{0,3})?"  # not the dash of 10-18
     rf"(?<![\d^A-Z])(?P<digits>(?:{_GROUPED}|\d+)(?:\.\d+)?|(?<![\w.)])\.\d+)"

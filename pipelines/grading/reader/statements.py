@@ -39,22 +39,26 @@ _STATEMENT = re.compile(
 )
 _CLOSING = re.compile(r'(?i)</(?:final[_ ])?answer>|<\|end_of_box\|>|"?\s*,\s*"\w+":|"\s*\}')
 _FIELD = re.compile(r"(?i)(?:final.?)?answer(?:.?choice|.?letter)?|result|choice")
+CHOOSING = "say|choose|select|pick"
 # The rest of the clause is denied, or is someone else's view.
 DISOWNED = (
     r"\b(?:I (?:doubt|do(?:n't| not) (?:think|believe))|(?:not true|not the case) that"
     r"|(?:(?:some|many|others|you|one) (?:might|may)|(?:some|many) would|(?:wrong|mistake is) to)"
     r" (?:say|argue|expect|guess|think)|neither \W?(?-i:[A-Z])\W? nor"
-    r"|(?:never|(?<!can )not|(?:would|should|do|does)n't) (?:say|choose|select|pick|go with))\b"
+    r"|(?:never|can ?not|(?<!can )not|[a-z]{2,6}n't)"
+    rf"(?: \w+ly| ever| going to| want to)? (?:{CHOOSING}|go with))\b"
     r"(?:(?! (?:but|so|and|thus|therefore|hence|which means) )(?:[^,;:.!?\n]|[.,](?=\d))){0,80}"
     r"\w{0,30}"
 )
-# These two are looked for just before a statement.
+# These three are looked for just before a statement.
 _ABOUT_ANOTHER = re.compile(
     r"(?i)\b(?:each|every|wrong|incorrect|tempting|other|(?:next|second)[- ]best"
     r"|in|to|earlier|previous|(?<!on )this"
     r"|(?:check|verify)(?:ing)? (?:the|our|my)|(?:thought|(?<!I )think) (?:that )?the) \Z"
     rf"|{DISOWNED}\Z"
 )
+# A reason with no comma after it ends where the statement starts: "As it is odd the answer is".
+_AFTER_A_REASON = re.compile(r"\b(?:As|Since|Because|Given) [^,.\n]*(?<! say)(?<! that) the \Z")
 _SUPPOSING = re.compile(
     r"(?i)(?:\b(?:if|otherwise|unless|had|suppose)\b|\((?=[a-z]))[^.!?\n)]*\b[a-z]+ \Z"
 )
@@ -75,8 +79,10 @@ _WRAPPER = re.compile(
     r"\\(?:boxed|fbox|text|math|mbox|displaystyle)(?:bf|rm|it|tt|sf)?\b|\\[()\[\]]"
     r"|</?(?:b|strong|u)>|<\|begin_of_box\|>|~~[^~\n]{1,80}~~|[`✅✔👉\ufe0f]"
 )
-# No-break spaces, and the full-width letters of Chinese and Japanese.
-_PLAIN_FORMS = {0xA0: " ", 0x202F: " "} | {0xFF21 + i: chr(ord("A") + i) for i in range(26)}
+# No-break spaces, the curly apostrophe, and the full-width letters of Chinese and Japanese.
+_PLAIN_FORMS = {0xA0: " ", 0x202F: " ", 0x2019: "'"} | {
+    0xFF21 + i: chr(ord("A") + i) for i in range(26)
+}
 
 Kind = Literal["letter", "number", "word", "text"]
 
@@ -107,7 +113,8 @@ def statements(said: str) -> Iterator[Statement]:
         content, before = within_reach(said, end), said[max(start - 100, 0) : start]
         content = inside_braces(content) if found["box"] else _CLOSING.split(content, 1)[0]
         statement = Statement(content, end, not found["verb"])
-        if found[0][0].islower() and _ABOUT_ANOTHER.search(before):
+        is_another = found[0][0].islower() and _ABOUT_ANOTHER.search(before)
+        if is_another and not (" say " in is_another[0] and _AFTER_A_REASON.search(before)):
             continue
         if found["verb"] and (_SUPPOSING.search(before) or re.match(r"[^.\n]{1,30} if ", content)):
             supposed.append(statement)
