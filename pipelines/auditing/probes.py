@@ -13,7 +13,7 @@ from evalpack.auditing.report import ProbeName
 from evalpack.files.jsonfile import json_text
 from evalpack.grading.lookup import declares
 from evalpack.grading.patterns import LETTERS
-from evalpack.grading.reader.letters import option_lines
+from evalpack.grading.reader import option_lines
 from evalpack.spec.facts import CaseFacts, GroupFacts
 from evalpack.spec.metadata import AGGREGATION, reserved
 from evalpack.spec.model import Grader, Suite, TestCase, case_graders, joined_input

@@ -12,7 +12,8 @@ from evalpack.grading.patterns import (
     phrase_grader,
     phrase_instruction,
 )
-from evalpack.grading.reader import is_same, question_of, read
+from evalpack.grading.reader import question_of
+from evalpack.grading.reader.replies import is_same, read
 from tests.support.regex_engines import in_both, in_node
 
 YES_NO = ("yes", "no")

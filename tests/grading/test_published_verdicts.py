@@ -9,7 +9,8 @@ import pytest
 from evalpack.files.parquetfile import read_parquet_rows
 from evalpack.grading.engine import Answer, Engine
 from evalpack.grading.patterns import LETTERS, letter_grader
-from evalpack.grading.reader import Question, is_same, read
+from evalpack.grading.reader import Question
+from evalpack.grading.reader.replies import is_same, read
 from evalpack.spec.documents import read_suite
 from evalpack.spec.metadata import stored_facts
 from evalpack.spec.model import case_graders

@@ -4,7 +4,8 @@ import random
 import pytest
 
 from evalpack.grading.patterns import NUMBER_INSTRUCTION, letter_instruction, phrase_instruction
-from evalpack.grading.reader import Question, is_same, question_of, read
+from evalpack.grading.reader import Question, question_of
+from evalpack.grading.reader.replies import is_same, read
 from evalpack.grading.reader.statements import REACH
 
 YES_NO = ("yes", "no")

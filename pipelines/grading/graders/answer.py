@@ -22,7 +22,8 @@ from evalpack.grading.contract import (
 )
 from evalpack.grading.graders.text import regex
 from evalpack.grading.patterns import ALSO, READER
-from evalpack.grading.reader import Question, is_same, question_of, read, without_reasoning
+from evalpack.grading.reader import Question, question_of, without_reasoning
+from evalpack.grading.reader.replies import is_same, read
 from evalpack.spec.model import Grader, Text, joined_input
 
 _SPAN = Question("text")  # marks the cases that the reader leaves to their pattern

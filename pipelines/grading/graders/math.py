@@ -24,8 +24,9 @@ from evalpack.grading.contract import (
     unscored,
 )
 from evalpack.grading.patterns import ALSO
+from evalpack.grading.reader import Question
 from evalpack.grading.reader.afterthoughts import affirmed_part, after_correction, first_turn
-from evalpack.grading.reader.statements import REACH, Question, inside_braces, statements
+from evalpack.grading.reader.statements import REACH, inside_braces, statements
 from evalpack.spec.model import Grader
 from evalpack.workers import core_count
 

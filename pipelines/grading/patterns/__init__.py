@@ -15,8 +15,8 @@ from evalpack.grading.patterns.syntax import (
     text_pattern,
     word_pattern,
 )
-from evalpack.grading.reader.letters import LETTERS as LETTERS
-from evalpack.grading.reader.letters import option_lines
+from evalpack.grading.reader import LETTERS as LETTERS
+from evalpack.grading.reader import option_lines
 from evalpack.ids import content_hash
 from evalpack.spec.model import Grader, JsonObject, TestCase, joined_input
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
-from evalpack.grading.reader.numbers import DECIMAL_COMMA
+from evalpack.grading.reader import DECIMAL_COMMA
 
 _CONTROL = {"\t": r"\t", "\r": r"\r", "\n": r"\n"}
 

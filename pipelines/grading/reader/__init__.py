@@ -1,99 +1,47 @@
-"""Reads a reply as a person does: what does it finally answer?
+"""What the reader knows of a question. `replies.read` reads its answer, and is slow to load.
 
-The reasoning comes off, and so does any question that the model made up. Then the last statement
-of an answer counts, unless the reply corrects it. Only a reply that states nothing is read for a
-conclusion. Exports carry a copy of this folder, so it imports nothing else of ours.
+Exports carry a copy of this folder, so it imports nothing else of ours.
 """
 
 import re
-from collections.abc import Callable, Mapping
-from decimal import Decimal
-from typing import Any
+from collections.abc import Mapping, Sequence
+from string import ascii_uppercase
+from typing import Any, Literal, NamedTuple
 
-from . import letters, numbers, phrases
-from .afterthoughts import (
-    affirmed_part,
-    after_correction,
-    ends_as_a_prompt,
-    first_turn,
-    is_still_thinking,
-)
-from .reasoning import without_reasoning
-from .statements import Question, Statement, answer_field, statements
+from .reasoning import without_reasoning as without_reasoning
 
-__all__ = ["Question", "is_same", "question_of", "read", "without_reasoning"]
+LETTERS = ascii_uppercase
+DECIMAL_COMMA = ("de", "es", "fr", "ru")  # the languages that have one
+OPTION_LINE = re.compile(r"^[-* ]{0,8}\(?([A-Z])(?:[.):]\*{0,2} (.*)|[.):*]{0,3}$)", re.MULTILINE)
 
-_Stated = Callable[[Statement, Question], str | None]
-_Unstated = Callable[[str, Question], str | None]
-_READERS: dict[str, tuple[_Stated, _Unstated]] = {
-    "letter": (letters.stated, letters.unstated),
-    "number": (numbers.stated, numbers.unstated),
-    "word": (phrases.stated_word, phrases.unstated_word),
-    "text": (phrases.stated_text, phrases.unstated_text),
-}
-_LONE_OPENING = re.compile(r"\s*\S{1,12}(?= *(?:\n|\Z))|\s*\W{0,3}[A-Za-z]{1,8}[.,)]")
-_PLAIN_ANSWER = re.compile(r"Answer: (?:([A-Z])|([1-9][0-9]*))")
+Kind = Literal["letter", "number", "word", "text"]
 
 
-def read(reply: str, question: Question, *, cut_off: bool = False) -> str | None:
-    """A reply that was `cut_off` has an answer only where it had settled on one."""
-    if not (whole := without_reasoning(reply.removeprefix(question.prompt))):
-        return None
-    if question.kind != "text":  # which is given back as it was written
-        whole = whole.replace("’", "'")
-    said = first_turn(whole, letters.other_options(whole, question.options))
-    if answer := _plain_answer(said.rpartition("\n")[2], question):
-        return answer
-    if ends_as_a_prompt(said):
-        return None
-    cut_off = cut_off and said == whole
-    if (field := answer_field(said)) is not None:
-        said = f"Answer: {field}"
-    stated, unstated = _READERS[question.kind]
-    for statement in statements(said):
-        if (answer := stated(statement, question)) is not None:
-            rest = said[statement.end :]
-            if cut_off and is_still_thinking(rest):
-                return None
-            corrected = after_correction(rest)
-            return (answer if corrected is None else unstated(corrected, question)) or None
-    if cut_off:  # as with a limit of one token, which leaves room for the answer alone
-        said = opening[0] if (opening := _LONE_OPENING.match(said)) else ""
-    said = affirmed_part(said, question)
-    corrected = after_correction(said)
-    return (corrected and unstated(corrected, question)) or unstated(said, question) or None
+class Question(NamedTuple):
+    """What the reader knows beside the reply. It never knows the right answer."""
 
-
-def _plain_answer(last_line: str, question: Question) -> str | None:
-    """Most replies end just as they were asked to, and this reads them ten times as fast."""
-    if not (found := _PLAIN_ANSWER.fullmatch(last_line)):
-        return None
-    if question.kind == "letter":
-        return found[1] if found[1] and ord(found[1]) - ord("A") < len(question.options) else None
-    return found[2] if question.kind == "number" else None
+    kind: Kind
+    options: Sequence[str] = ()  # the texts of A, B…, or the words on offer
+    prompt: str = ""  # which a reply may repeat, whole or a number at a time
+    language: str = "en"  # for a decimal comma
 
 
 def question_of(prompt: str, settings: Mapping[str, Any]) -> Question:
     """`settings` are a grader's `reader` param: `kind`, and `options`, `words` or `language`."""
     options = settings.get("words", ())
     if settings["kind"] == "letter":
-        options = [line[2] or "" for line in letters.option_lines(prompt)]
+        options = [line[2] or "" for line in option_lines(prompt)]
         if len(options) != (count := settings.get("options", len(options) or 26)):
             options = [""] * count  # the prompt lists them in some other way
     return Question(settings["kind"], options, prompt, settings.get("language", "en"))
 
 
-def is_same(answer: str, expected: str, kind: str) -> bool:
-    """Numbers by value, and the rest whatever their case and dress."""
-    if kind == "number":
-        value = read(expected, Question("number"))
-        return value is not None and Decimal(answer) == Decimal(value)
-    if kind == "letter":
-        return answer == expected.strip("(). ").upper()
-    # An expected text may itself say "the answer is", so it is also read as a reply would be.
-    forms = (expected, read(expected, Question("text")) or expected)
-    without_remark = re.split(r"\. (?=[A-Z])| \((?!or )", answer, maxsplit=1)[0]
-    return any(
-        phrases.comparable(one) in map(phrases.comparable, forms)
-        for one in (answer, without_remark)
-    )
+def option_lines(prompt: str) -> list[re.Match[str]]:
+    """The last run of lines labelled A, B…, as shots have options too. Group 2 is the text."""
+    lines: list[re.Match[str]] = []
+    for line in OPTION_LINE.finditer(prompt):
+        if line[1] == "A":
+            lines = [line]
+        elif LETTERS.find(line[1]) == len(lines):
+            lines.append(line)
+    return lines if len(lines) > 1 else []

@@ -2,7 +2,8 @@
 
 import re
 
-from .statements import CHOOSING, DISOWNED, REACH, Question, last_part, statements
+from . import Question
+from .statements import CHOOSING, DISOWNED, REACH, last_part, statements
 
 _DOUBT = r"\b(?:wait|actually|oops|hold on|on (?:second thought|reflection)|edit(?=:))\b"
 # It withdraws the answer, whatever follows.

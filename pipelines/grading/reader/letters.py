@@ -4,21 +4,18 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from string import ascii_uppercase
 
+from . import LETTERS, OPTION_LINE, Question, option_lines
 from .statements import (
     LINK,
     NO_ANSWER,
     REACH,
-    Question,
     Statement,
     last_part,
     unwrapped,
     within_reach,
     without_lead,
 )
-
-LETTERS = ascii_uppercase
 
 # Three ways to tell a letter from a word, by how much announces it. After "Answer:", it is any
 # but the A of "A decrease", the I of "I think" and the C of "C = 2r".
@@ -46,7 +43,6 @@ _HEDGE = re.compile(
     r"|[.):*][^\n]{0,200}(?:\n\(?[A-Z]\) [^\n.]{1,60}){1,25}\s*$"
 )
 
-_OPTION_LINE = re.compile(r"^[-* ]{0,8}\(?([A-Z])(?:[.):]\*{0,2} (.*)|[.):*]{0,3}$)", re.MULTILINE)
 _NEXT_IS_B = re.compile(r"[.):*][^\n]*?\s[-*(\s]{0,8}B[.):]")
 _THREE_OPTIONS = re.compile(r"\nA\. [^\n]{1,80}\nB\. [^\n]{1,80}\nC\. [^\n]{1,80}\n")
 _VERDICT = re.compile(r"(?i)correct|wrong|right|true|false|\b(?:is|not?|too)\b|[✓✗✅❌]")
@@ -123,17 +119,6 @@ def other_options(said: str, options: Sequence[str]) -> int | None:
     return None
 
 
-def option_lines(prompt: str) -> list[re.Match[str]]:
-    """The last run of lines labelled A, B…, as shots have options too. Group 2 is the text."""
-    lines: list[re.Match[str]] = []
-    for line in _OPTION_LINE.finditer(prompt):
-        if line[1] == "A":
-            lines = [line]
-        elif LETTERS.find(line[1]) == len(lines):
-            lines.append(line)
-    return lines if len(lines) > 1 else []
-
-
 def _opening(text: str, options: Sequence[str]) -> str | None:
     """The option that `text` opens with. NO_ANSWER if what follows contradicts or hedges it."""
     line = text.partition("\n")[0]
@@ -151,11 +136,11 @@ def _sentences(text: str) -> list[str]:
     """Less questions, denials and a review of the options line by line."""
     review = {
         line.start()
-        for earlier, later in pairwise(_OPTION_LINE.finditer(text))
+        for earlier, later in pairwise(OPTION_LINE.finditer(text))
         for line in (earlier, later)
         if earlier[1] < later[1]
     }
-    text = _OPTION_LINE.sub(lambda line: "" if line.start() in review else line[0], text)
+    text = OPTION_LINE.sub(lambda line: "" if line.start() in review else line[0], text)
     sentences = filter(None, map(str.strip, _SENTENCE_END.split(text)))
     return [one for one in sentences if not one.endswith("?") and not _DENYING.search(one)]
 

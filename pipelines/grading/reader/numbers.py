@@ -3,9 +3,8 @@
 import re
 from decimal import Decimal
 
-from .statements import NO_ANSWER, REACH, Question, Statement, last_part, unwrapped
-
-DECIMAL_COMMA = ("de", "es", "fr", "ru")
+from . import DECIMAL_COMMA, Question
+from .statements import NO_ANSWER, REACH, Statement, last_part, unwrapped
 
 # 1,200,000, 1 200 000 or 1'200'000, and India's 12,00,000.
 _GROUPED = r"(?:\d{1,3}(?:[,'\u2009 ]\d{3}){1,20}|\d{1,2}(?:,\d\d){1,20},\d{3})(?!\d)"

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from . import Question
 from .statements import (
     LINK,
     NO_ANSWER,
     REACH,
-    Question,
     Statement,
     inside_braces,
     last_part,

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from string import ascii_letters
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 # For a reply that is clear about having no one answer ("A or B"). None means: look elsewhere.
 NO_ANSWER = ""
@@ -83,17 +83,6 @@ _WRAPPER = re.compile(
 _PLAIN_FORMS = {0xA0: " ", 0x202F: " ", 0x2019: "'"} | {
     0xFF21 + i: chr(ord("A") + i) for i in range(26)
 }
-
-Kind = Literal["letter", "number", "word", "text"]
-
-
-class Question(NamedTuple):
-    """What the reader knows beside the reply. It never knows the right answer."""
-
-    kind: Kind
-    options: Sequence[str] = ()  # the texts of A, B…, or the words on offer
-    prompt: str = ""  # which a reply may repeat, whole or a number at a time
-    language: str = "en"  # for a decimal comma
 
 
 class Statement(NamedTuple):

@@ -12,7 +12,7 @@ from msgspec import Struct
 from evalpack.conversion.media import images_in
 from evalpack.conversion.prompts import conversation_in, message_text, original_input
 from evalpack.files.jsonfile import as_text
-from evalpack.grading.reader.reasoning import without_reasoning
+from evalpack.grading.reader import without_reasoning
 from evalpack.redaction import Redactor, holds_key, mask_keys
 from evalpack.scoring.metrics import is_placeholder
 from evalpack.scoring.rows import ScoreRows, has_value
