@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from itertools import repeat
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -81,11 +81,13 @@ class _Mapping:
         golds, mended = self._golds(row), None
         if kind == "code":
             answer, mended = self._program(row)
+        elif choices or kind == "letter":
+            answer = self._letters(golds, choices, order)
         else:
-            answer = self._answer(golds, choices, order)
+            answer = self._answer(golds)
         if self._instruction is not None:
             answer = replace(answer, instruction=self._instruction)
-        extra = {name: cell(row, name, required=False) for name in self._extra}
+        extra = {n: cell(row, n, required=False) for n in self._extra} if self._extra else {}
         facts: JsonObject = {"references": golds} if kind == "span" or golds[1:] else {}
         if not columns.image and (field := media_field(row)):
             facts["media"] = field
@@ -113,20 +115,26 @@ class _Mapping:
             if isinstance(value, list) and not several:
                 raise ValueError(f"column '{column}' is a list. Is `answer.several = true` meant?")
             if isinstance(value, list) or (several is True and list_in(value)):
-                golds += _texts_in(row, column)
-            else:
-                text = cell(row, column, required=False)
-                golds += map(str.strip, text.split(several)) if isinstance(several, str) else [text]
-        if not any(golds):
+                golds += filter(None, _texts_in(row, column))
+            elif text := cell(row, column, required=False):
+                parts = text.split(several) if isinstance(several, str) else None
+                golds += filter(None, map(str.strip, parts)) if parts else [text]
+        if not golds:
             raise ValueError(f"column '{self._answers[0]}' is empty")
-        return list(filter(None, golds))
+        return golds
 
-    def _answer(self, golds: list[str], choices: list[str], order: list[int] | None) -> Answer:
+    def _letters(self, golds: list[str], choices: list[str], order: list[int] | None) -> Answer:
+        given_as, count = self._stated.given_as, len(choices)
+        if self._fixed:
+            places = self._fixed
+        elif given_as == "text":
+            places = [_place(gold, gold, choices, given_as) for gold in golds]
+        else:
+            places = _labelled_places(given_as, count, *golds)
+        return _any_letter(count, *(map(order.index, places) if order else places))
+
+    def _answer(self, golds: list[str]) -> Answer:
         kind = self._stated.kind
-        if choices or kind == "letter":
-            places = self._fixed or [self._choice_index(gold, choices) for gold in golds]
-            shown = map(order.index, places) if order else places
-            return answers.any_of(*map(answers.letter, shown, repeat(len(choices))))
         if kind == "maths":
             return answers.maths(*golds)
         if kind == "span":
@@ -141,21 +149,6 @@ class _Mapping:
         words = self._stated.words
         word = next((word for word in words if word.casefold() == gold.casefold()), gold)
         return answers.phrase(word, words)
-
-    def _choice_index(self, gold: str, choices: list[str]) -> int:
-        given_as = self._stated.given_as
-        if given_as == "text":
-            label, labels = gold, choices
-        else:
-            label = gold.upper().removesuffix(".0").removeprefix("(").rstrip(".)")
-            labels = _LABELS[given_as][: len(choices)]
-        if labels.count(label) != 1:
-            raise ValueError(
-                f"its answer {gold!r} is not exactly one of {labels}. `answer.given_as` is "
-                f'"{given_as}", and may be "letter", "index" (from 0), "position" (from 1) '
-                'or "text"'
-            )
-        return labels.index(label)
 
     def _program(self, row: JsonObject) -> tuple[Answer, str | None]:
         """And a note, if its tests were mended. Code keeps its indents."""
@@ -191,6 +184,26 @@ class _Mapping:
         return read_bytes(path)
 
 
+@lru_cache(maxsize=1024)
+def _any_letter(count: int, *places: int) -> Answer:
+    return answers.any_of(*(answers.letter(place, count) for place in places))
+
+
+@lru_cache(maxsize=1024)
+def _labelled_places(given_as: str, count: int, *golds: str) -> list[int]:
+    bare = {gold: gold.upper().removesuffix(".0").removeprefix("(").rstrip(".)") for gold in golds}
+    return [_place(gold, bare[gold], _LABELS[given_as][:count], given_as) for gold in golds]
+
+
+def _place(gold: str, label: str, labels: list[str], given_as: str) -> int:
+    if labels.count(label) != 1:
+        raise ValueError(
+            f"its answer {gold!r} is not exactly one of {labels}. `answer.given_as` is "
+            f'"{given_as}", and may be "letter", "index" (from 0), "position" (from 1) or "text"'
+        )
+    return labels.index(label)
+
+
 def _loosely(text: str) -> str | Decimal:
     """A spreadsheet writes TRUE for true, and pandas 4.0 for 4."""
     text = normalize("NFKC", text).casefold().replace("\N{MINUS SIGN}", "-")
@@ -202,7 +215,7 @@ def _filled(template: str, cells: dict[str, str]) -> str:
 
 
 def cell(row: JsonObject, column: str, *, required: bool = True) -> str:
-    value = value_in(row, column)
+    value = row[column] if column in row else value_in(row, column)
     if isinstance(value, _NOT_TEXT):
         raise ValueError(f"column '{column}' holds a {type(value).__name__}, where text is needed")
     text = "" if value is None or value != value else _spelled(value)  # NaN is an empty cell

@@ -145,17 +145,23 @@ def _fields(fields: Iterable[tuple[Any, Any]], depth: int = 3) -> list[tuple[str
     """Each piece of media, with the name of its field."""
     found: list[tuple[str, Any]] = []
     for name, value in fields:
-        if not value or not _is_asked(name):
-            continue
         if _is_named_for_media(name) and _holds_media(value):
             found += ((name, item) for item in _items(value) if item)
         elif isinstance(value, str):
-            if "." in value and _is_file_name(value.strip()):
+            if _SUFFIX.search(value) and _is_file_name(value.strip()) and _is_asked(name):
                 found.append((str(name), value))
-        elif depth and isinstance(value, (dict, list)):
+        elif depth and isinstance(value, (dict, list)) and not _is_plain(value) and _is_asked(name):
             inner = value.items() if isinstance(value, dict) else zip(repeat(name), value)
             found += _fields(inner, depth - 1)
     return found
+
+
+def _is_plain(items: Any) -> bool:
+    """A list of texts that name no file, as most lists of choices are."""
+    try:
+        return isinstance(items, list) and not _SUFFIX.search(" ".join(items))
+    except TypeError:
+        return False
 
 
 @lru_cache(maxsize=1024)  # every row has the same few names
