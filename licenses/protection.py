@@ -43,7 +43,7 @@ def protected(entry: Entry, words: Iterable[object], canaries: Collection[str]) 
     for source in _sources():
         # Many sources share BIG-bench's canary, which therefore tells none of them apart.
         has_canary = source.no_repost and source.canary in canaries
-        if has_canary or _name_pattern(source).search(called):
+        if has_canary or _is_named(source, called):
             why = f"This is taken for {source.name}, by its {'canary' if has_canary else 'name'}."
             request = source.no_repost and f"{source.no_repost} ({why})"
             entry = with_requests(entry, source.canary, request)
@@ -70,11 +70,15 @@ def _sources() -> list[Entry]:
     return [e for e in ledger.mentioning("canary", "no_repost") if e.canary or e.no_repost]
 
 
-@cache
-def _name_pattern(source: Entry) -> re.Pattern[str]:
+def _is_named(source: Entry, text: str) -> bool:
     """Whole words, so that `gpqa_diamond` and `GPQADiamond` are GPQA, and SuperGPQA is not."""
     repos = (repo.rpartition("/")[2] for repo in source.repos if ":" not in repo)
     paper = (source.paper.title, source.paper.arxiv) if source.paper else ()
-    names = filter(None, (source.source, source.name, *repos, *paper))
-    spelled = ("[ '’_.-]?".join(re.findall("[A-Za-z0-9]+", name)) for name in names)
-    return re.compile(rf"(?<![A-Za-z])(?i:{'|'.join(spelled)})(?![a-z])")
+    lower = text.casefold()
+    for name in filter(None, (source.source, source.name, *repos, *paper)):
+        words = re.findall("[a-z0-9]+", name.lower())
+        # A pattern takes far longer to compile than its words do to find.
+        spelled = all(map(lower.__contains__, words)) and "[ '’_.-]?".join(words)
+        if spelled and re.search(rf"(?<![A-Za-z])(?i:{spelled})(?![a-z])", text):
+            return True
+    return False

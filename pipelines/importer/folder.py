@@ -22,7 +22,7 @@ from evalpack.files.names import distinct_names, safe_name
 from evalpack.files.parquetfile import append_table, parquet_writer
 from evalpack.ids import content_hash
 from evalpack.importer.finding import FoundRun
-from evalpack.importer.parts import FEWEST_PARTS, PART_BYTES, import_in_parts
+from evalpack.importer.parts import PART_BYTES, import_in_parts, is_worth_parts
 from evalpack.importer.records import Imported, ImportManifest, OwnManifest, manifest_in
 from evalpack.importer.task import RunContext, TaskOutcome, import_task
 from evalpack.licenses.ledger import Entry
@@ -158,10 +158,10 @@ def _import_tasks(
 ) -> list[TaskOutcome]:
     stem_of = dict(zip(run.tasks, stems, strict=True))
     queue = sorted(run.tasks, key=lambda name: -run.task_bytes.get(name, 0))
-    outcomes = {}
+    outcomes, run_bytes = {}, sum(run.task_bytes.values())
     for name, split in run.splitters.items():
         # A case is matched to a user's suite in the light of all the others.
-        if run.task_bytes[name] > FEWEST_PARTS * PART_BYTES and not context.suites:
+        if is_worth_parts(run.task_bytes[name], run_bytes) and not context.suites:
             read, parts = run.tasks[name], split(PART_BYTES)
             outcomes[name] = import_in_parts(read, parts, stem_of[name], context, processes)
             queue.remove(name)

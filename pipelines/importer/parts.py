@@ -36,7 +36,8 @@ from evalpack.spec.model import Result, ResultSet, Suite, TestCase
 from evalpack.workers import map_batches
 
 PART_BYTES = 4 * 1024**2
-FEWEST_PARTS = 16  # below this, a task costs little to hold
+# Below the first, a task costs little to hold. Below the second, it is done before a core starts.
+_PARTS_FOR_MEMORY, _PARTS_FOR_SPEED = 16, 4
 
 _Read = Callable[[], ToolTask]
 _CONTENT_ID = re.compile("[0-9a-f]{16}")
@@ -52,6 +53,12 @@ class _Part(NamedTuple):
     rows: Rows
     rule_inputs: list[Sequence[Any]]
     losses: list[Loss]
+
+
+def is_worth_parts(task_bytes: int, run_bytes: int) -> bool:
+    """A task that is most of its run would leave the other cores idle."""
+    fewest = _PARTS_FOR_SPEED if 2 * task_bytes > run_bytes else _PARTS_FOR_MEMORY
+    return task_bytes > fewest * PART_BYTES
 
 
 def import_in_parts(

@@ -18,7 +18,7 @@ def both_ways(tmp_path, monkeypatch):
         import_files(run, out=tmp_path / "whole", jobs=1)
         read_whole, whole = [], parts.import_task
         monkeypatch.setattr(folder, "PART_BYTES", part_bytes)
-        monkeypatch.setattr(folder, "FEWEST_PARTS", 0)
+        monkeypatch.setattr(folder, "is_worth_parts", lambda size, _: size > 0)
         monkeypatch.setattr(workers, "SMALL_JOB_SECONDS", 0)
         monkeypatch.setattr("evalpack.importer._PARALLEL_BYTES", 0)
         monkeypatch.setattr(parts, "import_task", lambda *a: read_whole.append(a[1]) or whole(*a))
