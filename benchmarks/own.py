@@ -109,7 +109,7 @@ class _Mapping:
         )
 
     def _golds(self, row: JsonObject) -> list[str]:
-        several, golds = self._stated.several, []
+        several, golds = self._stated.several, list[str]()
         for column in self._answers:
             value = value_in(row, column)
             if isinstance(value, list) and not several:

@@ -22,7 +22,9 @@ def test_a_later_box_replaces_an_earlier_one_unless_they_are_listed_together():
     found = verdicts(handler("math"), *replies, expected_output="2")
     assert [v.reason for v in found] == ["read 2, expected 2"] * 2 + ["read 1, expected 2"]
     later = [r"\boxed{1}. Wait, that's wrong: it is 2.", "f(0) = \\boxed{1}\n\nFinal Answer: $2$"]
+    later.append(later[0].replace("'", "’"))
     assert all(v.passed for v in verdicts(handler("math"), *later, expected_output="2"))
+    assert verdicts(handler("math"), "Answer: \u20112", expected_output="-2")[0].passed
     both = r"The roots are $\boxed{1}$ and $\boxed{2}$."
     assert verdicts(handler("math"), both, expected_output="1, 2")[0].passed
 

@@ -22,6 +22,15 @@ LETTER_REPLIES = {
         *("It is B. I didn't choose A.", "It is B. I won't pick A.", "It is B. I can't choose A."),
         *("It is B. I couldn't really select A.", "It is B. I'm not going to pick A."),
         *("It is B. I cannot pick (A).", "It is B. I can not say the answer is A, so it is B."),
+        *("I pick B. There is no reason to pick A.", "It is B. I refuse to choose A."),
+        *("I choose B rather than A.", "The answer is not A; it is B.", "The answer is ‘B’."),
+        "The answer is B. Students sometimes say the answer is A.",
+        "The answer is B. You said the answer is A, which is wrong.",
+        "The answer is B. The key claims that the answer is A, which is a mistake.",
+        "The answer is B. It is tempting to say the answer is A.",
+        *("At first glance the answer is A, but B is correct.", "You said the answer is B."),
+        *("It may seem that the answer is A, but it is B.", "Whether it rains the answer is B."),
+        *("Although it may seem odd the answer is B.", "I choose B. One could choose A, but no."),
         "Since the text doesn't say that one is even the answer is B.",
         "The text does not say that one is even which means the answer is B.",
         *("B is correct.", "**Option B** is the correct answer.", "Correct Option: B"),
@@ -78,7 +87,8 @@ LETTER_REPLIES = {
         *("I wouldn't choose B.", "You should not select B.", "I would not say the answer is B."),
         *("Option B looks good. I can't say which.", "Option B looks good. I can't pick one."),
         *("I can't choose A or B.", "As I would not say the answer is B, I pass."),
-        "I can't say the answer is B.",
+        *("I can't say the answer is B.", "It is unclear whether the answer is B."),
+        *("I'm not sure the answer is B.", "I am not sure if it is B."),
         *("Answer: B; C", "B is correct only if x > 0", "Answer: A; B; C; D"),
         *("", " \n", "Answer: A or B", "Answer: B or C", "Answer: (B) or (C)", "Answer: B/C"),
         *("Answer: B, C", "Answer: B (or maybe C)", "Answer: B and C", "B or C", "answer: b or c"),
@@ -479,6 +489,18 @@ def test_a_megabyte_of_repetition_is_read(question):
 def test_a_curly_apostrophe_reads_as_a_straight_one(question, replies):
     for reply in (one for listed in replies.values() for one in listed if "'" in one):
         assert read(reply.replace("'", "’"), question) == read(reply, question), reply
+
+
+@pytest.mark.parametrize("hyphen", "\u2010\u2011－")
+def test_a_typeset_hyphen_is_a_minus_or_a_hyphen(hyphen):
+    assert read(f"Answer: {hyphen}5", Question("number")) == "-5"
+    assert is_same(read(f"Answer: X{hyphen}ray", Question("text")), "x-ray", "text")
+    assert is_same(read("Answer: X-ray", Question("text")), f"x{hyphen}ray", "text")
+
+
+def test_a_text_is_corrected_with_a_curly_apostrophe_too():
+    reply = "Answer: Lima\nWait, that’s wrong. Quito"
+    assert read(reply, Question("text")) == "Quito"
 
 
 def test_a_listed_word_with_a_curly_apostrophe_is_read():

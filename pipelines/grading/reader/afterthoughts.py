@@ -3,7 +3,7 @@
 import re
 
 from . import Question
-from .statements import CHOOSING, DISOWNED, REACH, last_part, statements
+from .statements import CHOOSING, DISOWNED, REACH, as_typed, last_part, statements
 
 _DOUBT = r"\b(?:wait|actually|oops|hold on|on (?:second thought|reflection)|edit(?=:))\b"
 # It withdraws the answer, whatever follows.
@@ -68,7 +68,7 @@ def is_still_thinking(said: str) -> bool:
 def affirmed_part(said: str, question: Question) -> str:
     """What follows the last sentence that declines, less the clauses that it does not stand by."""
     said = re.sub(f"(?i)(?!{_DECLINING}){DISOWNED}", lambda clause: " " * len(clause[0]), said)
-    offered = "\n".join(question.options).lower()  # "None of the above" may be an option
+    offered = as_typed("\n".join(question.options)).lower()  # "None of the above" may be an option
     ends = [one.end() for one in _REFUSAL.finditer(said) if one[1].lower() not in offered]
     return said[ends[-1] :] if ends else said
 

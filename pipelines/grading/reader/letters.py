@@ -27,6 +27,7 @@ _LETTER = re.compile(
 # At the start of a reply or after "is", it must stand apart: "B", "B. two", "B, since".
 _SET_APART = re.compile(
     r"[A-Z](?:\W*$|[.):*\r\n,;}\]。、，．]| [-–—(]| (?:or|and|because|since|as|which) )"
+    r"|[A-Z] (?:rather than|instead of) "
     r"|[a-z](?:\W*$|[.)] .{1,40}$)"
 )
 # Anywhere else it needs a mark: "option B", "(B)", "**B**", "B) two".
@@ -65,6 +66,7 @@ _DENYING = re.compile(
 # The stop of the label "B." ends no sentence.
 _SENTENCE_END = re.compile(
     r"(?<=\?)\s|(?<![A-Z])[.!](?=\s)|(?<=[a-z] [A-Z])\.(?= [A-Z][a-z']+,? )|[。\n]|,? but "
+    r"|[;,](?= it(?:'s| is) [A-Z]\b)"
 )
 
 

@@ -9,6 +9,7 @@ from .statements import (
     NO_ANSWER,
     REACH,
     Statement,
+    as_typed,
     inside_braces,
     last_part,
     within_reach,
@@ -84,7 +85,7 @@ def unstated_text(said: str, question: Question) -> str | None:
 
 def comparable(text: str) -> str:
     """Case, dress and commas are free, as are spaces between signs."""
-    bare = (_bare(text) or text.strip()).casefold().replace("’", "'")
+    bare = as_typed(_bare(text) or text.strip()).casefold()
     spaced = " ".join(re.split(r"[\s,]+", bare))
     return re.sub(r"(?<=\W) (?=\W)", "", spaced)
 

@@ -18,7 +18,7 @@ from .afterthoughts import (
     is_still_thinking,
 )
 from .reasoning import without_reasoning
-from .statements import Statement, answer_field, statements
+from .statements import Statement, answer_field, as_typed, statements
 
 _Stated = Callable[[Statement, Question], str | None]
 _Unstated = Callable[[str, Question], str | None]
@@ -36,8 +36,7 @@ def read(reply: str, question: Question, *, cut_off: bool = False) -> str | None
     """A reply that was `cut_off` has an answer only where it had settled on one."""
     if not (whole := without_reasoning(reply.removeprefix(question.prompt))):
         return None
-    if question.kind != "text":  # which is given back as it was written
-        whole = whole.replace("’", "'")
+    whole = as_typed(whole)
     said = first_turn(whole, letters.other_options(whole, question.options))
     if answer := _plain_answer(said.rpartition("\n")[2], question):
         return answer

@@ -45,6 +45,10 @@ DISOWNED = (
     r"\b(?:I (?:doubt|do(?:n't| not) (?:think|believe))|(?:not true|not the case) that"
     r"|(?:(?:some|many|others|you|one) (?:might|may)|(?:some|many) would|(?:wrong|mistake is) to)"
     r" (?:say|argue|expect|guess|think)|neither \W?(?-i:[A-Z])\W? nor"
+    r"|(?:whether|not sure(?: that| if)?)(?= the (?:answer|\Z)| it is (?-i:[A-Z])\b)"
+    r"|(?:might|may) (?:seem|appear) (?:that|like)|at first (?:glance|sight)(?:, the)?"
+    rf"|(?:tempting|tempted|no reason|refuse) to (?:{CHOOSING}|think|conclude)"
+    r"|one (?:could|might) (?:choose|select|pick)"
     r"|(?:never|can ?not|(?<!can )not|[a-z]{2,6}n't)"
     rf"(?: \w+ly| ever| going to| want to)? (?:{CHOOSING}|go with))\b"
     r"(?:(?! (?:but|so|and|thus|therefore|hence|which means) )(?:[^,;:.!?\n]|[.,](?=\d))){0,80}"
@@ -61,6 +65,8 @@ _ABOUT_ANOTHER = re.compile(
 _AFTER_A_REASON = re.compile(r"\b(?:As|Since|Because|Given) [^,.\n]*(?<! say)(?<! that) the \Z")
 _SUPPOSING = re.compile(
     r"(?i)(?:\b(?:if|otherwise|unless|had|suppose)\b|\((?=[a-z]))[^.!?\n)]*\b[a-z]+ \Z"
+    r"|\b(?:(?:you|people|students|some|many|others)(?: \w+)? (?:say|said|think)|claims|claimed)"
+    r" (?:that )?the \Z"
 )
 # What an answer may follow in a conclusion, which is looser than a statement: "it must be B".
 LINK = re.compile(
@@ -79,10 +85,10 @@ _WRAPPER = re.compile(
     r"\\(?:boxed|fbox|text|math|mbox|displaystyle)(?:bf|rm|it|tt|sf)?\b|\\[()\[\]]"
     r"|</?(?:b|strong|u)>|<\|begin_of_box\|>|~~[^~\n]{1,80}~~|[`✅✔👉\ufe0f]"
 )
-# No-break spaces, the curly apostrophe, and the full-width letters of Chinese and Japanese.
-_PLAIN_FORMS = {0xA0: " ", 0x202F: " ", 0x2019: "'"} | {
-    0xFF21 + i: chr(ord("A") + i) for i in range(26)
-}
+# No-break spaces, curly apostrophes, hyphens, and the full-width letters of Chinese and Japanese.
+_PLAIN_FORMS = dict(zip("\u00a0\u202f‘’\u2010\u2011－", "  ''---", strict=True))
+_PLAIN_FORMS |= {chr(0xFF21 + i): chr(ord("A") + i) for i in range(26)}
+_TYPESET = re.compile(f"[{''.join(_PLAIN_FORMS)}]")
 
 
 class Statement(NamedTuple):
@@ -92,7 +98,7 @@ class Statement(NamedTuple):
 
 
 def statements(said: str) -> Iterator[Statement]:
-    """The last comes first. One under an "if" is an aside, and comes after all the others."""
+    """The last comes first. An aside, such as one under an "if", comes after all the others."""
     supposed = []
     last_lines = said.rfind("\n", 0, -200) + 1  # which mostly settle it, and spare the search
     parts = ((last_lines, len(said)), (0, last_lines))
@@ -152,9 +158,14 @@ def inside_braces(text: str) -> str:
     return ""
 
 
+def as_typed(text: str) -> str:
+    """With the signs of a plain keyboard, which are all that the other patterns know."""
+    return text if text.isascii() else _TYPESET.sub(lambda sign: _PLAIN_FORMS[sign[0]], text)
+
+
 def unwrapped(text: str) -> str:
     """Without the LaTeX and Markdown that only dress it. Bold stays, as it marks an answer."""
-    return _WRAPPER.sub("", text).translate(_PLAIN_FORMS)
+    return as_typed(_WRAPPER.sub("", text))
 
 
 def without_lead(text: str) -> str:
