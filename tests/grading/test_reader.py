@@ -498,6 +498,24 @@ def test_a_typeset_hyphen_is_a_minus_or_a_hyphen(hyphen):
     assert is_same(read("Answer: X-ray", Question("text")), f"x{hyphen}ray", "text")
 
 
+@pytest.mark.parametrize(
+    ("number", "replies"),
+    [
+        ("1200", [rf"\boxed{{1{gap}200}}" for gap in ("~", r"\;", r"\:", r"{\,}", "{ }")]),
+        ("1200", [f"Answer: 1{gap}200" for gap in (*"_\u2007\u200a\u200b", "&nbsp;")]),
+        ("1200", [f"Answer: 1.2{power}" for power in ("E3", "e+03", " x 10^3", r"\cdot 10^{3}")]),
+        ("-5", [rf"\boxed{{{sign}5}}" for sign in ("- ", r"-\,", r"\text{-}", "{-}", "− ")]),
+        ("-5", [r"\boxed{-\text{5}}", r"\boxed{\frac{-10}{2}}", "It is − 5."]),
+        ("-5", ["Answer: − 5", "Answer: **−**5", "Answer: &minus;5"]),
+        ("2.5", [r"\boxed{\frac52}", r"\boxed{2{.}5}", r"Answer: 2\.5", "Answer: 5⁄2", "2．5"]),
+        ("5", ["Answer: 5 thousandths", "Answer: 5 millionaires", "Answer:\n- 5", "8 − 3 = 5"]),
+        (None, ["Answer: negative five", "Answer: two and a half", "Answer: 2·5"]),
+    ],
+)
+def test_a_number_is_read_whole_and_with_its_sign_however_it_is_typeset(number, replies):
+    assert {one: read(one, Question("number")) for one in replies} == dict.fromkeys(replies, number)
+
+
 def test_a_text_is_corrected_with_a_curly_apostrophe_too():
     reply = "Answer: Lima\nWait, that’s wrong. Quito"
     assert read(reply, Question("text")) == "Quito"

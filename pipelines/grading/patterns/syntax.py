@@ -96,7 +96,7 @@ _LAKH_GROUPS = ("bn", "te")
 _MYRIADS = ("ja", "zh")
 _NATIVE_ZERO = {"bn": "০", "te": "౦", "th": "๐", "ja": "０", "zh": "０"}
 _SPACES = " \u00a0\u2009\u202f"
-_MINUS = r"\-−–"
+_MINUS = "\\-−–\u2011"
 _CURRENCY = r"$€£¥\\"
 
 

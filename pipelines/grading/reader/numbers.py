@@ -2,18 +2,30 @@
 
 import re
 from decimal import Decimal
+from html import unescape
 
 from . import DECIMAL_COMMA, Question
 from .statements import NO_ANSWER, REACH, Statement, last_part, unwrapped
 
 # 1,200,000, 1 200 000 or 1'200'000, and India's 12,00,000.
-_GROUPED = r"(?:\d{1,3}(?:[,'\u2009 ]\d{3}){1,20}|\d{1,2}(?:,\d\d){1,20},\d{3})(?!\d)"
+_GROUPED = r"(?:\d{1,3}(?:[,'_ ]\d{3}){1,20}|\d{1,2}(?:,\d\d){1,20},\d{3})(?!\d)"
 _NUMBER = re.compile(
     r"(?P<minus>(?<![\w)])[-−–][$€£¥\\]{0,3})?"  # not the dash of 10-18
     rf"(?<![\d^A-Z])(?P<digits>(?:{_GROUPED}|\d+)(?:\.\d+)?|(?<![\w.)])\.\d+)"
-    r"(?:/(?P<divisor>[1-9]\d{0,20})| ?(?P<scale>万|[kK]\b|thousand|million|billion|тысяч))?"
+    r"(?:/(?P<divisor>[1-9]\d{0,20})"
+    r"| ?(?P<scale>万|[kK]\b|thousand|million|billion|тысяч)(?!th|aire))?"
 )
-_SCIENTIFIC = re.compile(r"\b(\d(?:\.\d{1,20})?)(?:e| ?(?:×|\\times) ?10\^\{?)(-?\d\d?)\b\}?")
+_SCIENTIFIC = re.compile(
+    r"\b(\d(?:\.\d{1,20})?)(?:[eE]| ?(?:[×x*·]|\\times|\\cdot) ?10\^\{?)([-+]?\d\d?)\b\}?"
+)
+# A space in LaTeX, a sign in braces, and a point that Markdown escaped.
+_SPACING = re.compile(r"\\[,;: ]|(?<=\d)~(?=\d{3}\b)")
+_DRESSED_SIGN = re.compile(r"(?<!\^)\{([-,. ])\}|(,)\\!|(?<=\d)\\(\.)(?=\d)")
+_FRACTION = re.compile(r"\\[dt]?frac(?:\{(-?\d+)\}|(\d))(?:\{(\d+)\}|(\d))")
+# A minus that is spelled out, or that dress or a space parts from its number.
+_PARTED_MINUS = re.compile(
+    r"(?:(?:\b(?:is|:) |^\W*)(?:minus|negative|−) |-\*\*|^\W*[-−](?:\*\*|\{))(?=\d)"
+)
 _SCALES = {
     "k": 1000,
     "K": 1000,
@@ -30,8 +42,9 @@ _WORDS = (
 )
 # A whole number in one word: not "twenty-one", "two hundred", "one of them" or "no one".
 _WORD = re.compile(
-    rf"(?ai)(?<![\w-])(?<!ty )(?<!no )(?<!and )({'|'.join(_WORDS)})\b"
-    rf"(?!-| (?:of|hundred|thousand|million|{'|'.join(_WORDS)})\b)"
+    rf"(?ai)(?<![\w-])(?<!ty )(?<!no )(?<!and )(?<!minus )(?<!negative )"
+    rf"({'|'.join(_WORDS)})\b"
+    rf"(?!-| (?:of|and a half|hundred|thousand|million|{'|'.join(_WORDS)})\b)"
 )
 
 # What may stand before a stated number.
@@ -43,7 +56,7 @@ _REASON = re.compile(r"(?i)\b(?:since|because|as|check|where|given)\b|;| - [a-z]
 _OR = r"[Oo]r(?: maybe| perhaps| possibly)? \W{0,3}\d[\d.,]{0,40}(?![\d.,])"
 # What makes the number before it something other than the answer.
 _NOT_ALONE = re.compile(
-    r"\^|:\d| ?(?:[π√]|\\(?:pi|sqrt|times|cdot|frac)|[+×/] ?\d)"  # 2^3, 2:30, 2π
+    r"\^|:\d| ?(?:[π√]|\\(?:pi|sqrt|times|cdot|frac)|[+×·/] ?\d)"  # 2^3, 2:30, 2π
     r"| ?(?:[½¼¾]|and a half|\d/\d)"
     r"| to \W?\d|[-–]\d|(?:, \W?\d+){1,9},? or"  # a range, a list
     rf"|[ *$,.(}}]{{0,6}}{_OR}(?!%|[^()]{{2,30}}\))"  # a hedge, but not "0.5 or 50%"
@@ -154,15 +167,10 @@ def _bold_number(line: str) -> str | None:
 
 def _plain(text: str, language: str) -> str:
     """With LaTeX's and the language's ways to write a number put in the plain way."""
-    text = re.sub(r"\{,\}|,\\!", ",", unwrapped(text))
-    text = re.sub(r"\\[, ]", " ", text)
+    text = _DRESSED_SIGN.sub(r"\1\2\3", _SPACING.sub(" ", unwrapped(unescape(text))))
     text = re.sub(r"(?<=[A-Za-z}])\^\{?[23]\}?|\^\{?\\circ\}?", "", text)  # a unit's power
-    text = re.sub(
-        r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", text)
-    )
-    text = re.sub(
-        r"(?:\b(?:is|:) (?:minus|negative) |^\W*(?:minus|negative) |-\*\*)(?=\d)", " -", text
-    )
+    text = _FRACTION.sub(r"\1\2/\3\4", re.sub(r"(?<=\d)(?=\\[dt]?frac)", " ", text))
+    text = _PARTED_MINUS.sub(" -", text)
     text = re.sub(r"(\d)万(\d)(?:千|000)", r"\1.\2万", text)
     text = _SCIENTIFIC.sub(lambda m: f"{Decimal(m[1]).scaleb(int(m[2])):f}", text)
     if language in DECIMAL_COMMA:  # either mark may group thousands, or start a fraction

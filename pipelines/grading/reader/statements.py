@@ -85,8 +85,10 @@ _WRAPPER = re.compile(
     r"\\(?:boxed|fbox|text|math|mbox|displaystyle)(?:bf|rm|it|tt|sf)?\b|\\[()\[\]]"
     r"|</?(?:b|strong|u)>|<\|begin_of_box\|>|~~[^~\n]{1,80}~~|[`✅✔👉\ufe0f]"
 )
-# No-break spaces, curly apostrophes, hyphens, and the full-width letters of Chinese and Japanese.
-_PLAIN_FORMS = dict(zip("\u00a0\u202f‘’\u2010\u2011－", "  ''---", strict=True))
+# Spaces of any width, curly apostrophes, hyphens, and the full-width forms of Chinese and Japanese.
+_PLAIN_FORMS = dict(zip("‘’\u2010\u2011\u2012﹣－．⁄", "''-----./", strict=True))
+_PLAIN_FORMS |= dict.fromkeys([*map(chr, range(0x2000, 0x200B)), "\u00a0", "\u202f"], " ")
+_PLAIN_FORMS |= dict.fromkeys("\u200b\u2060\ufeff", "")
 _PLAIN_FORMS |= {chr(0xFF21 + i): chr(ord("A") + i) for i in range(26)}
 _TYPESET = re.compile(f"[{''.join(_PLAIN_FORMS)}]")
 
@@ -107,6 +109,8 @@ def statements(said: str) -> Iterator[Statement]:
         start, end = found.span()
         content, before = within_reach(said, end), said[max(start - 100, 0) : start]
         content = inside_braces(content) if found["box"] else _CLOSING.split(content, 1)[0]
+        if found["box"]:  # where a dash is no bullet, and a space after it means nothing
+            content = re.sub(r"\A\s*-(?:\s|\\[,;:!])+", "-", content)
         statement = Statement(content, end, not found["verb"])
         is_another = found[0][0].islower() and _ABOUT_ANOTHER.search(before)
         if is_another and not (" say " in is_another[0] and _AFTER_A_REASON.search(before)):
