@@ -44,6 +44,8 @@ SPELLINGS = [
         ["yes", "Yes, it is.", "So the answer is yes.", "**YES**", "No.\nAnswer: yes"],
         ["", "yes or no", "yes, no", "Yes\nNo", "Yesterday", f"Yes\n{phrase_instruction(YES_NO)}"],
     ),
+    (number_grader("5"), ["Answer: 5"], ["Answer: \u20115", "Answer: −5"]),
+    (number_grader("-5"), ["Answer: \u20115", "Answer: −5"], ["Answer: 5"]),
     (
         phrase_grader("ant bee"),
         ["Ant, bee.", "Answer: ant bee", "**Answer:** `ant bee`\nDone."],
