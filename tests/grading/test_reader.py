@@ -88,7 +88,7 @@ LETTER_REPLIES = {
         *("Option B looks good. I can't say which.", "Option B looks good. I can't pick one."),
         *("I can't choose A or B.", "As I would not say the answer is B, I pass."),
         *("I can't say the answer is B.", "It is unclear whether the answer is B."),
-        *("I'm not sure the answer is B.", "I am not sure if it is B."),
+        *("I'm not sure the answer is B.", "I am not sure if it is B.", "Answer: A → B"),
         *("Answer: B; C", "B is correct only if x > 0", "Answer: A; B; C; D"),
         *("", " \n", "Answer: A or B", "Answer: B or C", "Answer: (B) or (C)", "Answer: B/C"),
         *("Answer: B, C", "Answer: B (or maybe C)", "Answer: B and C", "B or C", "answer: b or c"),
@@ -123,6 +123,7 @@ YES_NO_REPLIES = {
     ],
     "no": [
         *("no", "No, it is not.", "So the answer is no.", "Answer: yes\nAnswer: No"),
+        "No. The naive answer is yes.",
         *(r"\boxed{\text{no}}", "As the passage does not say it is legal the answer is no."),
     ],
     None: [
@@ -514,6 +515,41 @@ def test_a_typeset_hyphen_is_a_minus_or_a_hyphen(hyphen):
 )
 def test_a_number_is_read_whole_and_with_its_sign_however_it_is_typeset(number, replies):
     assert {one: read(one, Question("number")) for one in replies} == dict.fromkeys(replies, number)
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        *("Alternative answer: C", "Incorrect Answer: C", "The least likely answer is C."),
+        *("The intuitive answer is C, but it is wrong.", "Another plausible answer is C."),
+        *("Original answer: C", "Were it night, the answer would be C."),
+    ],
+)
+def test_a_qualified_answer_gives_way_to_a_plain_one(aside):
+    assert read(f"Answer: B\n{aside}", CITIES) == "B"
+    assert read(f"{aside}\nSo the answer is B", CITIES) == "B"
+
+
+def test_a_qualified_answer_alone_is_read_and_a_word_before_a_label_qualifies_nothing():
+    assert read("The most common answer is B.", CITIES) == "B"
+    assert read("The answer is A? That is common Answer: B.", CITIES) == "B"
+
+
+@pytest.mark.parametrize(
+    "offer",
+    [
+        *("\n\nWould you like me to solve 2 more?", " Do you want it for 7 days? 😊"),
+        *("\n\nIf you’d like, I can redo it with 2.5 eggs.", "\n*Want me to check option (C)?*"),
+    ],
+)
+def test_a_closing_offer_is_no_part_of_the_answer(offer):
+    assert read(f"She sells 9 eggs.\nShe makes $18.{offer}", Question("number")) == "18"
+    assert read(f"It never says that.\nSo no.{offer}", Question("word", YES_NO)) == "no"
+
+
+def test_a_condition_or_a_text_that_sounds_like_an_offer_is_kept():
+    assert read("One takes 6.\nIf you want 3 cakes, you need 18.", Question("number")) == "18"
+    assert read("Answer:\nWould you like tea?", Question("text")) == "Would you like tea?"
 
 
 def test_a_text_is_corrected_with_a_curly_apostrophe_too():

@@ -25,7 +25,12 @@ from evalpack.grading.contract import (
 )
 from evalpack.grading.patterns import ALSO
 from evalpack.grading.reader import Question
-from evalpack.grading.reader.afterthoughts import affirmed_part, after_correction, first_turn
+from evalpack.grading.reader.afterthoughts import (
+    affirmed_part,
+    after_correction,
+    first_turn,
+    without_offer,
+)
 from evalpack.grading.reader.statements import REACH, as_typed, inside_braces, statements
 from evalpack.spec.model import Grader
 from evalpack.workers import core_count
@@ -85,7 +90,7 @@ class _Worker:
 
 def _final_part(said: str) -> str:
     """The last box or "Answer:", or what corrects it. `math-verify` would join two boxes."""
-    said = first_turn(as_typed(said))
+    said = without_offer(first_turn(as_typed(said)))
     boxes: list[str] = []
     end = 0
     for box in _BOX.finditer(said):

@@ -1,4 +1,4 @@
-"""What may follow an answer: a correction, a refusal, or a question that the model made up."""
+"""What may follow an answer: a correction, a refusal, an offer, or a made-up question."""
 
 import re
 
@@ -37,6 +37,11 @@ _DECLINING = (
     rf"(?:can ?not|can't|won't)(?: \w+ly)? (?:{CHOOSING})"
     r"(?!(?: the answer is| it is)? \W?(?-i:[A-HJ-Z])\b(?! or))"
 )
+_LONGEST_OFFER = 300
+_OFFER = re.compile(
+    r"(?<=[^:\s])(?:\s*\n|(?<=[.!]) )[*_]*(?:(?:Would you like|Do you want|Want me to) [^\n?]*\?"
+    r"|If you(?:'d| would)? (?:like|want),? I can (?:[^\n.]|\.\d)*)\W*\Z"
+)
 # How our prompts end.
 _INSTRUCTION = r'with "Answer: <(?:letter|number|word|text)>"(?:, [^\n]{1,400})?\.'
 _ENDS_AS_A_PROMPT = re.compile(rf"{_INSTRUCTION}\s*\Z")
@@ -71,6 +76,12 @@ def affirmed_part(said: str, question: Question) -> str:
     offered = as_typed("\n".join(question.options)).lower()  # "None of the above" may be an option
     ends = [one.end() for one in _REFUSAL.finditer(said) if one[1].lower() not in offered]
     return said[ends[-1] :] if ends else said
+
+
+def without_offer(said: str) -> str:
+    """A chat model may close by offering more, with numbers and options of its own."""
+    offer = _OFFER.search(said, max(len(said) - _LONGEST_OFFER, 0))
+    return said[: offer.start()] if offer else said
 
 
 def ends_as_a_prompt(said: str) -> bool:

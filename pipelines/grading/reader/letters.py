@@ -37,7 +37,7 @@ _MENTION = re.compile(
 )
 # What takes back the letter before it: "or C", ") two or C) three", " B C D", or lines of others.
 _HEDGE = re.compile(
-    r"[\s*$()\]}]{0,6}(?:(?:[,;/&、，和或]|(?:and|or|oder|ou|o|или)\b|maybe|possibly|perhaps)[\s*$(]{0,4}){1,3}"
+    r"[\s*$()\]}]{0,6}(?:(?:[,;/&→、，和或]|(?:and|or|oder|ou|o|или)\b|maybe|possibly|perhaps)[\s*$(]{0,4}){1,3}"
     r"(?:[Oo]ption )?[A-Za-z](?![A-Za-z0-9'’-]| (?!or |and )[a-z=])"
     r"|[.):*]{1,3}[^.\n]{1,120}? (?:and|or) \**\(?[A-Z]\) (?![^.]*\b(?:is|are)\b)"
     r"|[.)]?(?:[\s(]{1,3}[A-Za-z][.)]?){2,26}\s*$"

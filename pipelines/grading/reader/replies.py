@@ -16,6 +16,7 @@ from .afterthoughts import (
     ends_as_a_prompt,
     first_turn,
     is_still_thinking,
+    without_offer,
 )
 from .reasoning import without_reasoning
 from .statements import Statement, answer_field, as_typed, statements
@@ -43,6 +44,7 @@ def read(reply: str, question: Question, *, cut_off: bool = False) -> str | None
     if ends_as_a_prompt(said):
         return None
     cut_off = cut_off and said == whole
+    said = without_offer(said)
     if (field := answer_field(said)) is not None:
         said = f"Answer: {field}"
     stated, unstated = _READERS[question.kind]

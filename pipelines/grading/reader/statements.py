@@ -54,9 +54,9 @@ DISOWNED = (
     r"(?:(?! (?:but|so|and|thus|therefore|hence|which means) )(?:[^,;:.!?\n]|[.,](?=\d))){0,80}"
     r"\w{0,30}"
 )
-# These three are looked for just before a statement.
+# These four are looked for just before a statement.
 _ABOUT_ANOTHER = re.compile(
-    r"(?i)\b(?:each|every|wrong|incorrect|tempting|other|(?:next|second)[- ]best"
+    r"(?i)\b(?:each|every|wrong|incorrect|tempting|naive|other|(?:next|second)[- ]best"
     r"|in|to|earlier|previous|(?<!on )this"
     r"|(?:check|verify)(?:ing)? (?:the|our|my)|(?:thought|(?<!I )think) (?:that )?the) \Z"
     rf"|{DISOWNED}\Z"
@@ -64,9 +64,14 @@ _ABOUT_ANOTHER = re.compile(
 # A reason with no comma after it ends where the statement starts: "As it is odd the answer is".
 _AFTER_A_REASON = re.compile(r"\b(?:As|Since|Because|Given) [^,.\n]*(?<! say)(?<! that) the \Z")
 _SUPPOSING = re.compile(
-    r"(?i)(?:\b(?:if|otherwise|unless|had|suppose)\b|\((?=[a-z]))[^.!?\n)]*\b[a-z]+ \Z"
+    r"(?i)(?:\b(?:if|otherwise|unless|had|suppose|it were|were it)\b|\((?=[a-z]))[^.!?\n)]*\b[a-z]+ \Z"
     r"|\b(?:(?:you|people|students|some|many|others)(?: \w+)? (?:say|said|think)|claims|claimed)"
     r" (?:that )?the \Z"
+)
+# With the first letter of "answer". A capital starts a new label, unless both words have one.
+_QUALIFIED = re.compile(
+    r"\b(?:(?=[A-Z])|(?=.{1,20} a\Z))(?i:(?:alternat\w+|common|intuitive|original|initial"
+    r"|wrong|incorrect|worst|least likely|a possible|another(?: \w+)?) a)\Z"
 )
 # What an answer may follow in a conclusion, which is looser than a statement: "it must be B".
 LINK = re.compile(
@@ -115,7 +120,10 @@ def statements(said: str) -> Iterator[Statement]:
         is_another = found[0][0].islower() and _ABOUT_ANOTHER.search(before)
         if is_another and not (" say " in is_another[0] and _AFTER_A_REASON.search(before)):
             continue
-        if found["verb"] and (_SUPPOSING.search(before) or re.match(r"[^.\n]{1,30} if ", content)):
+        is_supposed = found["verb"] and (
+            _SUPPOSING.search(before) or re.match(r"[^.\n]{1,30} if ", content)
+        )
+        if is_supposed or _QUALIFIED.search(before[-30:] + found[0][0]):
             supposed.append(statement)
         elif found["box"] and re.search(r"\\boxed\{[^{}]*\}\W{0,4} or \W{0,4}\Z", before):
             yield Statement(f"{inside_braces(before[before.rfind('{') :])} or {content}", end, True)
