@@ -39,7 +39,7 @@ _DECLINING = (
 )
 _LONGEST_OFFER = 300
 _OFFER = re.compile(
-    r"(?<=[^:\s])(?:\s*\n|(?<=[.!]) )[*_]*(?:(?:Would you like|Do you want|Want me to) [^\n?]*\?"
+    r"[\n ](?<![^.!] )[*_]*(?:(?:Would you like|Do you want|Want me to) [^\n?]*\?"
     r"|If you(?:'d| would)? (?:like|want),? I can (?:[^\n.]|\.\d)*)\W*\Z"
 )
 # How our prompts end.
@@ -81,7 +81,8 @@ def affirmed_part(said: str, question: Question) -> str:
 def without_offer(said: str) -> str:
     """A chat model may close by offering more, with numbers and options of its own."""
     offer = _OFFER.search(said, max(len(said) - _LONGEST_OFFER, 0))
-    return said[: offer.start()] if offer else said
+    before = said[: offer.start()].rstrip() if offer else ""
+    return said if not before or before.endswith(":") else before  # after "Answer:", it is the answer
 
 
 def ends_as_a_prompt(said: str) -> bool:

@@ -64,7 +64,8 @@ _ABOUT_ANOTHER = re.compile(
 # A reason with no comma after it ends where the statement starts: "As it is odd the answer is".
 _AFTER_A_REASON = re.compile(r"\b(?:As|Since|Because|Given) [^,.\n]*(?<! say)(?<! that) the \Z")
 _SUPPOSING = re.compile(
-    r"(?i)(?:\b(?:if|otherwise|unless|had|suppose|it were|were it)\b|\((?=[a-z]))[^.!?\n)]*\b[a-z]+ \Z"
+    r"(?i)(?:\b(?:if|otherwise|unless|had|suppose|it were|were it)\b|\((?=[a-z]))"
+    r"[^.!?\n)]*\b[a-z]+ \Z"
     r"|\b(?:(?:you|people|students|some|many|others)(?: \w+)? (?:say|said|think)|claims|claimed)"
     r" (?:that )?the \Z"
 )
