@@ -82,7 +82,8 @@ def without_offer(said: str) -> str:
     """A chat model may close by offering more, with numbers and options of its own."""
     offer = _OFFER.search(said, max(len(said) - _LONGEST_OFFER, 0))
     before = said[: offer.start()].rstrip() if offer else ""
-    return said if not before or before.endswith(":") else before  # after "Answer:", it is the answer
+    is_the_answer = not before or before.endswith(":")
+    return said if is_the_answer else before
 
 
 def ends_as_a_prompt(said: str) -> bool:
