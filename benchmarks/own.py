@@ -87,7 +87,7 @@ class _Mapping:
             answer = self._answer(golds)
         if self._instruction is not None:
             answer = replace(answer, instruction=self._instruction)
-        extra = {n: cell(row, n, required=False) for n in self._extra} if self._extra else {}
+        extra = {name: cell(row, name, required=False) for name in self._extra}
         facts: JsonObject = {"references": golds} if kind == "span" or golds[1:] else {}
         if not columns.image and (field := media_field(row)):
             facts["media"] = field
@@ -109,19 +109,19 @@ class _Mapping:
         )
 
     def _golds(self, row: JsonObject) -> list[str]:
-        several, golds = self._stated.several, list[str]()
+        several, golds = self._stated.several, []
         for column in self._answers:
             value = value_in(row, column)
             if isinstance(value, list) and not several:
                 raise ValueError(f"column '{column}' is a list. Is `answer.several = true` meant?")
             if isinstance(value, list) or (several is True and list_in(value)):
-                golds += filter(None, _texts_in(row, column))
-            elif text := cell(row, column, required=False):
-                parts = text.split(several) if isinstance(several, str) else None
-                golds += filter(None, map(str.strip, parts)) if parts else [text]
-        if not golds:
+                golds += _texts_in(row, column)
+            else:
+                text = cell(row, column, required=False)
+                golds += map(str.strip, text.split(several)) if isinstance(several, str) else [text]
+        if not any(golds):
             raise ValueError(f"column '{self._answers[0]}' is empty")
-        return golds
+        return list(filter(None, golds))
 
     def _letters(self, golds: list[str], choices: list[str], order: list[int] | None) -> Answer:
         given_as, count = self._stated.given_as, len(choices)
@@ -130,7 +130,7 @@ class _Mapping:
         elif given_as == "text":
             places = [_place(gold, gold, choices, given_as) for gold in golds]
         else:
-            places = _labelled_places(given_as, count, *golds)
+            places = [_labelled_place(gold, given_as, count) for gold in golds]
         return _any_letter(count, *(map(order.index, places) if order else places))
 
     def _answer(self, golds: list[str]) -> Answer:
@@ -190,9 +190,9 @@ def _any_letter(count: int, *places: int) -> Answer:
 
 
 @lru_cache(maxsize=1024)
-def _labelled_places(given_as: str, count: int, *golds: str) -> list[int]:
-    bare = {gold: gold.upper().removesuffix(".0").removeprefix("(").rstrip(".)") for gold in golds}
-    return [_place(gold, bare[gold], _LABELS[given_as][:count], given_as) for gold in golds]
+def _labelled_place(gold: str, given_as: str, count: int) -> int:
+    label = gold.upper().removesuffix(".0").removeprefix("(").rstrip(".)")
+    return _place(gold, label, _LABELS[given_as][:count], given_as)
 
 
 def _place(gold: str, label: str, labels: list[str], given_as: str) -> int:
@@ -215,7 +215,7 @@ def _filled(template: str, cells: dict[str, str]) -> str:
 
 
 def cell(row: JsonObject, column: str, *, required: bool = True) -> str:
-    value = row[column] if column in row else value_in(row, column)
+    value = value_in(row, column)
     if isinstance(value, _NOT_TEXT):
         raise ValueError(f"column '{column}' holds a {type(value).__name__}, where text is needed")
     text = "" if value is None or value != value else _spelled(value)  # NaN is an empty cell

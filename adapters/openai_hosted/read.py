@@ -64,15 +64,14 @@ class _Criteria:
         # The item's field that a criterion compares the reply with.
         self.answer_field = next((reference[1] for reference in references if reference), None)
         places = list(enumerate(criteria))[::-1]  # the first of a name counts, and an id before it
-        self._places: dict[Any, int | None]
         self._places = {found.get(key): at for key in ("name", "id") for at, found in places}
         self._graders: dict[tuple[int, str | None, bool], Grader] = {}
 
     def place_of(self, name: str) -> int | None:
         """A result names its criterion by id, which is the criterion's name and a UUID."""
-        if name not in self._places:
-            self._places[name] = self._places.get(_UUID.sub("", name))
-        return self._places[name]
+        if name in self._places:
+            return self._places[name]
+        return self._places.get(_UUID.sub("", name))
 
     def graders_for(self, item: JsonObject, answer: Any) -> list[Grader]:
         expected, graders = expected_of(answer), []

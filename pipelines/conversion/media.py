@@ -148,7 +148,7 @@ def _fields(fields: Iterable[tuple[Any, Any]], depth: int = 3) -> list[tuple[str
         if _is_named_for_media(name) and _holds_media(value):
             found += ((name, item) for item in _items(value) if item)
         elif isinstance(value, str):
-            if _SUFFIX.search(value) and _is_file_name(value.strip()) and _is_asked(name):
+            if "." in value and _is_file_name(value.strip()) and _is_asked(name):
                 found.append((str(name), value))
         elif depth and isinstance(value, (dict, list)) and not _is_plain(value) and _is_asked(name):
             inner = value.items() if isinstance(value, dict) else zip(repeat(name), value)

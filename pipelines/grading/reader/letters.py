@@ -21,13 +21,13 @@ from .statements import (
 # but the A of "A decrease", the I of "I think" and the C of "C = 2r".
 _LETTER = re.compile(
     r"(?![AI] (?!(?:because|since|as|which|is|and|or)\b)[a-z0-9])"
-    r"[A-Z](?![A-Za-z0-9^+#]|_[^\W_]|['’-](?!d.r\b)[a-z]| ?[=≈]|\.[a-z]\.)"
+    r"[A-Z](?![A-Za-z0-9^+#]|_[^\W_]|['-](?!d.r\b)[a-z]| ?[=≈]|\.[a-z]\.)"
     r"|[a-z](?= {0,3}(?:[)\]}*\"$\r\n<>:]|\.(?!\w)|$|or ))"
 )
 # At the start of a reply or after "is", it must stand apart: "B", "B. two", "B, since".
 _SET_APART = re.compile(
-    r"[A-Z](?:\W*$|[.):*\r\n,;}\]。、，．]| [-–—(]| (?:or|and|because|since|as|which) )"
-    r"|[A-Z] (?:rather than|instead of) "
+    r"[A-Z](?:\W*$|[.):*\r\n,;}\]。、，．]| [-–—(]"
+    r"| (?:or|and|because|since|as|which|rather than|instead of) )"
     r"|[a-z](?:\W*$|[.)] .{1,40}$)"
 )
 # Anywhere else it needs a mark: "option B", "(B)", "**B**", "B) two".
@@ -38,7 +38,7 @@ _MENTION = re.compile(
 # What takes back the letter before it: "or C", ") two or C) three", " B C D", or lines of others.
 _HEDGE = re.compile(
     r"[\s*$()\]}]{0,6}(?:(?:[,;/&→、，和或]|(?:and|or|oder|ou|o|или)\b|maybe|possibly|perhaps)[\s*$(]{0,4}){1,3}"
-    r"(?:[Oo]ption )?[A-Za-z](?![A-Za-z0-9'’-]| (?!or |and )[a-z=])"
+    r"(?:[Oo]ption )?[A-Za-z](?![A-Za-z0-9'-]| (?!or |and )[a-z=])"
     r"|[.):*]{1,3}[^.\n]{1,120}? (?:and|or) \**\(?[A-Z]\) (?![^.]*\b(?:is|are)\b)"
     r"|[.)]?(?:[\s(]{1,3}[A-Za-z][.)]?){2,26}\s*$"
     r"|[.):*][^\n]{0,200}(?:\n\(?[A-Z]\) [^\n.]{1,60}){1,25}\s*$"

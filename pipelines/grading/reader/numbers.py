@@ -42,7 +42,7 @@ _WORDS = (
 )
 # A whole number in one word: not "twenty-one", "two hundred", "one of them" or "no one".
 _WORD = re.compile(
-    rf"(?ai)(?<![\w-])(?<!ty )(?<!no )(?<!and )(?<!minus )(?<!negative )"
+    r"(?ai)(?<![\w-])(?<!ty )(?<!no )(?<!and )(?<!minus )(?<!negative )"
     rf"({'|'.join(_WORDS)})\b"
     rf"(?!-| (?:of|and a half|hundred|thousand|million|{'|'.join(_WORDS)})\b)"
 )

@@ -114,9 +114,10 @@ def statements(said: str) -> Iterator[Statement]:
     for found in islice(backwards, _MOST_STATEMENTS):
         start, end = found.span()
         content, before = within_reach(said, end), said[max(start - 100, 0) : start]
-        content = inside_braces(content) if found["box"] else _CLOSING.split(content, 1)[0]
         if found["box"]:  # where a dash is no bullet, and a space after it means nothing
-            content = re.sub(r"\A\s*-(?:\s|\\[,;:!])+", "-", content)
+            content = re.sub(r"\A\s*-(?:\s|\\[,;:!])+", "-", inside_braces(content))
+        else:
+            content = _CLOSING.split(content, 1)[0]
         statement = Statement(content, end, not found["verb"])
         is_another = found[0][0].islower() and _ABOUT_ANOTHER.search(before)
         if is_another and not (" say " in is_another[0] and _AFTER_A_REASON.search(before)):
